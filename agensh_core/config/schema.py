@@ -1,0 +1,172 @@
+"""Every key of `agensh.toml`. A field's docstring is its line in `--help` and in the manual."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from agensh_core.config.units import Budget, Count, Duration, Size
+
+Api = Literal["chat", "responses", "messages"]
+MOST_WORKERS = 10_000
+_USUAL_LEADS = (45 * 60.0, 5 * 60.0)
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
+
+
+class Provider(Table):
+    base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    """The provider's address, as its own client takes it. Default: the harness's vendor."""
+    api_key_env: str | None = None
+    """The name of the variable that holds the key. Workers never see the key."""
+    api: Api | None = None
+    """The wire API. Default: the first that the harness speaks."""
+    api_key_header: str | None = None
+    """Send the bare key in this header, such as Azure's `api-key`, in place of the API's usual one."""
+    headers: dict[str, str] = {}
+    """More headers for every request. `$NAME` in a value is read from the environment."""
+
+
+class Price(Table):
+    input: float = Field(ge=0)
+    """US dollars per million input tokens."""
+    output: float = Field(ge=0)
+    """US dollars per million output tokens."""
+    cached: float | None = Field(default=None, ge=0)
+    """The same for input read from the cache. Default: the input price."""
+    cache_write: float | None = Field(default=None, ge=0)
+    """The same for input written to the cache. Default: the input price."""
+
+
+class Schedule(Table):
+    stagger: Duration = 30.0
+    """The longest wait between two waves of starting workers. `0s` starts everyone at once."""
+    idle_wake: Duration = Field(default=600.0, gt=0)
+    """How long an idle worker rests. The wait doubles after each wake-up that led to nothing."""
+    wrap_up: tuple[Duration, Duration] = _USUAL_LEADS
+    """How long before the deadline the two reminders go out. Scaled down for short runs."""
+    patience: Duration = Field(default=300.0, gt=0)
+    """How long a silent command or model stream may last before its worker counts as stuck."""
+
+    @field_validator("wrap_up")
+    @classmethod
+    def _earlier_reminder_first(cls, leads: tuple[float, float]) -> tuple[float, float]:
+        if leads[0] < leads[1]:
+            raise ValueError('The longer lead time comes first, as in ["45m", "5m"].')
+        return leads
+
+
+class Merging(Table):
+    check_timeout: Duration = Field(default=1200.0, gt=0)
+    """How long `setup` or `check` may run before it counts as failed."""
+    approvals: int = Field(default=0, ge=0)
+    """How many peers must approve a PR before a worker can merge it."""
+    operator: bool = False
+    """Whether every PR waits for the operator to merge it."""
+    protected: tuple[str, ...] = ()
+    """Paths and globs. A PR that changes one waits for the operator to merge it."""
+
+
+class Group(Table):
+    """Workers that share a harness, a model and a provider."""
+
+    workers: int = Field(default=8, ge=1, le=MOST_WORKERS)
+    """The size of the team."""
+    harness: str | None = None
+    """The preset of the coding agent that each worker runs. Default: the one found installed."""
+    harness_command: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """Any command that speaks ACP on its standard streams, in place of a preset's."""
+    model: str | None = None
+    """The model's name at the provider. Default: the preset's."""
+    effort: str | None = None
+    """The reasoning effort, in the provider's words, such as `high`."""
+    context_tokens: Count = None
+    """The size of the model's context, for harnesses that need to be told."""
+    output_tokens: Count = None
+    """The most tokens in one reply, for harnesses that need to be told."""
+    provider: Provider = Provider()
+    """Where model requests go."""
+    price: Price | None = None
+    """The model's price, where the bundled list lacks it or yours differs."""
+
+
+class Config(Group):
+    goal: str = ""
+    """What the team is to do."""
+    goal_file: str | None = None
+    """A file that holds the goal."""
+    repo: str | None = None
+    """The repository to start from, as a path or git URL. Default: start empty."""
+    auth: Literal["key", "login"] = "key"
+    """`key` sends requests through the gateway. With `login` the harness talks to its vendor by itself."""
+    time: Duration = Field(default=6 * 3600.0, gt=0)
+    """How long the run may last. Its clock stands still during a pause."""
+    budget: Budget = 20.0
+    """The team pauses when it has spent this many US dollars. `none` lifts the limit."""
+    token_budget: Count = None
+    """The team pauses when it has used this many tokens, input and output together."""
+    worker_budget: Budget = None
+    """A worker pauses when it alone has spent this many US dollars."""
+    setup: str | None = None
+    """A shell command to run in each clone before its first turn, and before each check."""
+    check: str | None = None
+    """A shell command that must pass on the merged result before main moves."""
+    allow_red: bool = False
+    """Start even though `setup` or `check` fails on the starting commit."""
+    heal: bool = True
+    """Unstick workers without being asked: nudge, then interrupt, then restart."""
+    permissions: Literal["allow", "ask", "deny"] = "allow"
+    """How a harness's permission request is answered. `ask` waits for the operator."""
+    sandbox: bool = True
+    """Contain each worker with bubblewrap."""
+    network: Literal["open", "offline", "host"] | tuple[str, ...] = "open"
+    """What a contained worker can reach: `open`, `offline`, `host`, or a list of hosts."""
+    env: tuple[str, ...] = ()
+    """Names of the environment variables that workers get. They get no others."""
+    copy_: tuple[str, ...] = Field(default=(), alias="copy")
+    """Untracked files of the repository to copy into each clone. They are never committed."""
+    mounts: tuple[str, ...] = ()
+    """More paths that a contained worker can read."""
+    memory: Size = 4 * 1024**3
+    """The most memory that one worker's processes may hold. `none` lifts the limit."""
+    prompts: str | None = None
+    """A folder of templates that replace the shipped prompts of the same name."""
+    delivery: Literal["budget", "all"] = "budget"
+    """`budget` keeps news within `news_tokens`. `all` sends everything to everyone, as published."""
+    news_tokens: int = Field(default=4000, ge=100)
+    """About how many tokens of entries and posts one delivery of news may hold."""
+    mid_turn: Literal["all", "tools"] = "all"
+    """Whether urgent news rides on all tool results, or on those of the team tools only."""
+    schedule: Schedule = Schedule()
+    """When workers start, wake and wrap up."""
+    merge: Merging = Merging()
+    """What a PR needs before it lands."""
+    groups: tuple[Group, ...] = ()
+    """Parts of a mixed team, each with its own `workers`, harness, model and provider."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    @model_validator(mode="after")
+    def _has_a_goal(self) -> Self:
+        if not self.goal.strip():
+            raise ValueError('The team has no goal. Give one, as in: agensh run "add CSV import"')
+        return self
+
+    @property
+    def leads(self) -> tuple[float, float]:
+        """The reminders' lead times. The usual ones take a quarter of a run at most, and chosen ones half."""
+        first, last = self.schedule.wrap_up
+        room = self.time / (4 if self.schedule.wrap_up == _USUAL_LEADS else 2)
+        scale = room / first if first > room else 1
+        return first * scale, last * scale
+
+    def group_of(self, worker: str) -> Group:
+        """Groups take their workers in order. Workers added later go round the same pattern again."""
+        if not self.groups:
+            return self
+        seat = (int(worker[1:]) - 1) % sum(group.workers for group in self.groups)
+        for group in self.groups:
+            if (seat := seat - group.workers) < 0:
+                break
+        return group

@@ -1,0 +1,36 @@
+"""What all events share."""
+
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+HUB = "hub"
+OPERATOR = "operator"
+Topic = Literal["board", "chat", "pr", "note", "spend", "life", "run"]
+EVENT_TYPES: dict[str, type["Event"]] = {}
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Event(Value):
+    """The journal fills in `seq`, `time` (Unix seconds) and `clock` (seconds on the run's clock)."""
+
+    seq: int = 0
+    time: float = 0.0
+    clock: float = 0.0
+    type: str
+    actor: str = HUB
+
+    topic: ClassVar[Topic] = "run"
+
+    @property
+    def subject(self) -> int | str | None:
+        """What the journal files this event under, within its topic."""
+        return None
+
+    @classmethod
+    def __pydantic_init_subclass__(cls) -> None:
+        if isinstance(name := cls.model_fields["type"].default, str):
+            EVENT_TYPES[name] = cls

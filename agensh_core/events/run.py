@@ -1,0 +1,114 @@
+"""Events in the life of a whole run."""
+
+from typing import Literal
+
+from agensh_core.config import Config
+from agensh_core.events.base import Event, Value
+
+EndReason = Literal["done", "deadline", "stopped", "budget", "failed"]
+PauseCause = Literal["operator", "budget", "provider", "disk"]
+
+
+class RunCreated(Event):
+    type: str = "run_created"
+    name: str
+    config: Config
+    base: str
+    """The commit that main starts from."""
+    empty: bool = False
+    scripted: bool = False
+    """The workers follow a script, and their tokens and dollars are simulated."""
+
+
+class HubStarted(Event):
+    """Whatever was running under an earlier hub is gone."""
+
+    type: str = "hub_started"
+    headless: bool = False
+
+
+class StepTaken(Event):
+    """Progress while the run starts or ends."""
+
+    type: str = "step_taken"
+    text: str
+
+
+class RunStarted(Event):
+    type: str = "run_started"
+
+
+class ClockSynced(Event):
+    """The host slept. Readers take the run's clock from the last event, so they need a new one."""
+
+    type: str = "clock_synced"
+
+
+class RunPaused(Event):
+    type: str = "run_paused"
+    cause: PauseCause
+    reason: str
+
+
+class RunResumed(Event):
+    type: str = "run_resumed"
+
+
+class WrapUpStarted(Event):
+    type: str = "wrap_up_started"
+    cause: Literal["operator", "time", "budget"]
+    deadline: float
+
+
+class LastCall(Event):
+    type: str = "last_call"
+
+
+class WrapUpCancelled(Event):
+    type: str = "wrap_up_cancelled"
+    rearm: bool = False
+    """Whether the first reminder and the budget's trigger may fire again."""
+
+
+class DeadlineExtended(Event):
+    type: str = "deadline_extended"
+    deadline: float
+
+
+class BudgetChanged(Event):
+    type: str = "budget_changed"
+    worker: str | None = None
+    dollars: float | None
+    tokens: int | None = None
+
+
+class GoalAmended(Event):
+    type: str = "goal_amended"
+    text: str
+
+
+class Warned(Event):
+    """Something that the operator should know, though the run goes on."""
+
+    type: str = "warned"
+    text: str
+
+
+class RunEnding(Event):
+    type: str = "run_ending"
+    reason: EndReason
+    detail: str = ""
+
+
+class Unfinished(Value):
+    """A branch with work that is not on main."""
+
+    branch: str
+    commit: str
+    commits: int
+
+
+class RunEnded(Event):
+    type: str = "run_ended"
+    diffstat: str = ""
+    unfinished: tuple[Unfinished, ...] = ()

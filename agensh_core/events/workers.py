@@ -1,0 +1,197 @@
+"""Events in the life of one worker."""
+
+from typing import Literal
+
+from agensh_core.events.base import Event, Value
+
+TurnCause = Literal["start", "continue", "nudge", "news", "idle", "wake", "resume", "retry"]
+Order = Literal["wake", "interrupt", "kill", "restart", "reset", "retire"]
+"""`kill` ends the running command. `restart` keeps the context, and `reset` starts a fresh one."""
+
+
+class Tokens(Value):
+    """`input` includes `cached` and `cache_write`, whatever the provider's convention."""
+
+    input: int = 0
+    cached: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(
+            input=self.input + other.input,
+            cached=self.cached + other.cached,
+            cache_write=self.cache_write + other.cache_write,
+            output=self.output + other.output,
+        )
+
+
+class Diagnosis(Value):
+    rule: str
+    state: Literal["stuck", "waiting", "failed"] | None
+    """None for a warning that leaves the worker's state as it is."""
+    reason: str
+    evidence: tuple[str, ...] = ()
+    remedy: str
+    cure: Order | None = None
+    """The mildest order that is likely to help."""
+
+
+class WorkerEvent(Event):
+    topic = "life"
+    worker: str
+
+    @property
+    def subject(self) -> str:
+        return self.worker
+
+
+class WorkersAdded(Event):
+    type: str = "workers_added"
+    count: int
+
+
+class WaveStarted(Event):
+    type: str = "wave_started"
+    workers: tuple[str, ...]
+
+
+class WorkerStarted(WorkerEvent):
+    type: str = "worker_started"
+    life: int
+
+
+class WorkerReady(WorkerEvent):
+    type: str = "worker_ready"
+    session: str
+    fresh: bool
+
+
+class ToolsConnected(WorkerEvent):
+    type: str = "tools_connected"
+
+
+class WorkerExited(WorkerEvent):
+    type: str = "worker_exited"
+    error: str | None = None
+    """None when the hub ended this life on purpose."""
+    out_of_memory: bool = False
+
+
+class WorkerFailed(WorkerEvent):
+    """The hub has given up on restarting this worker."""
+
+    type: str = "worker_failed"
+    reason: str
+
+
+class WorkerPaused(WorkerEvent):
+    type: str = "worker_paused"
+    reason: str
+
+
+class WorkerResumed(WorkerEvent):
+    type: str = "worker_resumed"
+
+
+class WorkerOrdered(WorkerEvent):
+    type: str = "worker_ordered"
+    order: Order
+    reason: str = ""
+    """The diagnosis, when the hub gave the order to heal the worker."""
+
+
+class CommandKilled(WorkerEvent):
+    type: str = "command_killed"
+    processes: int
+
+
+class WorkerDone(WorkerEvent):
+    type: str = "worker_done"
+    reason: str
+
+
+class TurnStarted(WorkerEvent):
+    type: str = "turn_started"
+    cause: TurnCause
+
+
+class TurnEnded(WorkerEvent):
+    type: str = "turn_ended"
+    cancelled: bool = False
+    error: str | None = None
+    last_words: str = ""
+    committed: bool = False
+
+
+class ToolCalled(WorkerEvent):
+    """The harness began a tool call, or said more about the one with this id."""
+
+    type: str = "tool_called"
+    id: str
+    title: str
+    fingerprint: str
+    """Equal for two calls with the same input."""
+    shell: bool = False
+
+
+class ToolFinished(WorkerEvent):
+    type: str = "tool_finished"
+    id: str
+    result: str = ""
+    """A fingerprint of the output."""
+    error: str | None = None
+
+
+class ContextMeasured(WorkerEvent):
+    type: str = "context_measured"
+    used: int
+    size: int
+
+
+class ContextCompacted(WorkerEvent):
+    type: str = "context_compacted"
+
+
+class PermissionAsked(WorkerEvent):
+    type: str = "permission_asked"
+    title: str
+
+
+class PermissionAnswered(WorkerEvent):
+    type: str = "permission_answered"
+    allowed: bool
+
+
+class HostRefused(WorkerEvent):
+    type: str = "host_refused"
+    host: str
+    reason: str
+
+
+class Diagnosed(WorkerEvent):
+    type: str = "diagnosed"
+    diagnosis: Diagnosis | None
+
+
+class ModelCalled(WorkerEvent):
+    """One request that reached the provider, or under a login, what the harness reported for a turn."""
+
+    topic = "spend"
+    type: str = "model_called"
+    model: str = ""
+    status: int = 200
+    """The provider's HTTP status, or 0 when none came."""
+    fault: Literal["rate_limit", "refused", "quota", "stalled", "cut", "unreachable", "error"] | None = None
+    error: str | None = None
+    tokens: Tokens = Tokens()
+    cost: float | None = 0.0
+    estimated: bool = False
+    """The provider gave no full figure, so `tokens` is partly a guess."""
+    side: bool = False
+    """A request for a title or a summary, which is not part of the conversation."""
+    seconds: float = 0.0

@@ -1,0 +1,64 @@
+"""Writes times, amounts and other people's words the same way everywhere."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LINE_END = re.compile("\r\n?|[\u2028\u2029]")
+
+
+def printable(text: str) -> str:
+    """Drop whatever could steer a terminal or reorder a line. Newlines and tabs stay."""
+    return _UNPRINTABLE.sub("", _LINE_END.sub("\n", _ESCAPE_SEQUENCE.sub("", text)))
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = " ".join(printable(text).split())
+    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def tail(text: str, limit: int) -> str:
+    """The end of a log, in at most `limit` characters and an ellipsis."""
+    text = printable(text[-2 * limit :]).strip()
+    return text if len(text) <= limit else "…" + text[-limit:]
+
+
+def stopwatch(seconds: float) -> str:
+    """`4:02`, or `1:12:40` from an hour on."""
+    minutes, second = divmod(max(0, int(seconds)), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+
+
+def span(seconds: float) -> str:
+    """A duration in its two largest units, as a person would type it: `1h30m`, `45s`."""
+    minutes, second = divmod(max(0, round(seconds)), 60)
+    hours, minute = divmod(minutes, 60)
+    parts = [(hours, "h"), (minute, "m")] if hours else [(minute, "m"), (second, "s")]
+    return "".join(f"{amount}{unit}" for amount, unit in parts if amount) or "0s"
+
+
+def dollars(amount: float | None) -> str:
+    return "$?" if amount is None else f"${amount:,.2f}"
+
+
+def compact(number: float | None) -> str:
+    """`950`, `612k` or `4.1M`."""
+    if number is None:
+        return "?"
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if number >= size * 0.9995:
+            return f"{number / size:.{1 if number < 9.95 * size else 0}f}{suffix}"
+    return f"{number:.0f}"
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing when no choice is close."""
+    close = difflib.get_close_matches(word.lower(), list(choices), n=1)
+    return f' Did you mean "{close[0]}"?' if close else ""
