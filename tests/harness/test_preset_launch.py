@@ -1,0 +1,83 @@
+"""Every shipped preset renders to settings that its harness can parse."""
+
+import json
+import tomllib
+
+import pytest
+
+from agensh_core.config.schema import Group, Provider
+from agensh_core.harness.launch import Launch, Place, launch
+from agensh_core.harness.preset import load_presets
+
+PRESETS = load_presets(None)
+PLACE = Place(worker="w3", token="secret-token", home="/h", workspace="/ws", url="http://127.0.0.1:4711")
+AWKWARD_MODEL = 'org/it\'s "quoted" \\ {{ 7 }} <🦉>'
+WITH_KEY = [(name, api) for name, preset in PRESETS.items() for api in preset.apis]
+WITH_LOGIN = [name for name, preset in PRESETS.items() if preset.login]
+TUNINGS = [{}, {"effort": "high", "context_tokens": 123_000, "output_tokens": 4567}]
+
+
+def start(harness, api=None, auth="key", **settings):
+    group = Group(harness=harness, provider=Provider(api=api), **settings)
+    return launch(group, auth=auth, presets=PRESETS, place=PLACE)
+
+
+def parsed(name, content):
+    if name.endswith(".toml"):
+        return tomllib.loads(content)
+    if name.endswith(".yaml"):
+        return [json.loads(line[line.index('"') :]) if '"' in line else line for line in content.splitlines()]
+    return json.loads(content) if content.startswith("{") else content
+
+
+def leaves(value):
+    if isinstance(value, dict):
+        value = list(value.values())
+    return [leaf for each in value for leaf in leaves(each)] if isinstance(value, list) else [str(value)]
+
+
+def mentions(started, text):
+    """Whether the harness finds `text` in some setting, once it has parsed them all."""
+    settings = [parsed(name, content) for name, content in (started.env | started.files).items()]
+    return any(text in leaf for leaf in leaves([*started.argv, *settings]))
+
+
+@pytest.mark.parametrize("tuning", TUNINGS)
+@pytest.mark.parametrize(("harness", "api"), WITH_KEY)
+def test_with_a_key_the_harness_learns_the_gateway_its_token_and_any_model_name(harness, api, tuning):
+    started = start(harness, api, model=AWKWARD_MODEL, **tuning)
+    assert all(mentions(started, text) for text in (PLACE.url, PLACE.token, AWKWARD_MODEL))
+    assert mentions(started, "high") == bool(tuning)
+    assert not mentions(started, "None")
+
+
+@pytest.mark.parametrize(("harness", "api"), WITH_KEY)
+def test_the_token_stays_out_of_the_process_list_and_of_logs(harness, api):
+    started = start(harness, api, model="m")
+    assert PLACE.token not in f"{started.argv} {started} {PLACE}"
+
+
+@pytest.mark.parametrize("model", [None, AWKWARD_MODEL])
+@pytest.mark.parametrize("harness", WITH_LOGIN)
+def test_a_login_needs_no_files_and_never_hears_of_the_gateway(harness, model):
+    started = start(harness, auth="login", model=model)
+    assert started.files == {}
+    assert not any(mentions(started, text) for text in (PLACE.url, PLACE.token, PLACE.home, "None"))
+    assert mentions(started, AWKWARD_MODEL) == bool(model)
+
+
+def test_arguments_and_variables_that_render_empty_are_left_out():
+    started = start("copilot", "chat", model="m")
+    assert "" not in [*started.argv, *started.env.values()]
+    assert "--reasoning-effort" not in started.argv
+
+
+def test_a_command_with_a_preset_keeps_the_presets_settings():
+    usual = start("vibe", "chat", model="m")
+    assert start("vibe", "chat", model="m", harness_command=("my-vibe",)) == Launch(
+        ("my-vibe",), usual.env, usual.files
+    )
+
+
+def test_a_command_alone_is_run_as_it_was_typed():
+    assert start(None, harness_command=("agent", "{{ url }}")) == Launch(("agent", "{{ url }}"), {}, {})
