@@ -7,6 +7,7 @@ from agensh_core.events.base import Event, Value
 
 EndReason = Literal["done", "deadline", "stopped", "budget", "failed"]
 PauseCause = Literal["operator", "budget", "provider", "disk"]
+WrapUpCause = Literal["operator", "time", "budget"]
 
 
 class RunCreated(Event):
@@ -56,7 +57,7 @@ class RunResumed(Event):
 
 class WrapUpStarted(Event):
     type: str = "wrap_up_started"
-    cause: Literal["operator", "time", "budget"]
+    cause: WrapUpCause
     deadline: float
 
 

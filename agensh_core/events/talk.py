@@ -61,6 +61,7 @@ class NewsRead(WorkerEvent):
     letters: tuple[int, ...] = ()
     board: int = 0
     channel: int = 0
+    briefing: bool = False
 
 
 class NoteAttached(WorkerEvent):

@@ -1,0 +1,114 @@
+"""Reads a run's past, a page at a time. It works the same whether or not a hub is writing."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from agensh_core import events as ev
+from agensh_core.errors import AgenshError
+from agensh_core.journal import snapshots, store
+from agensh_core.team import fold
+from agensh_core.team.fold.forge import advance, opened
+from agensh_core.team.query import Query
+from agensh_core.team.state import PullRequest, State
+
+E = TypeVar("E", bound=ev.Event)
+END = 2**62
+_PAGE = 2_000
+
+
+class History:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._db = store.connect(path)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def state(self, until: int = END) -> State:
+        """The fold of all events up to and including `until`."""
+        state = snapshots.latest(self._db, until) or fold.begin(self.created())
+        for event in self.events(after=state.seq, until=until):
+            fold.apply(state, event)
+        return state
+
+    def created(self) -> ev.RunCreated:
+        for event in self.at([1]):
+            if isinstance(event, ev.RunCreated):
+                return event
+        raise AgenshError(f"The journal {self._path} does not begin with a run.")
+
+    def events(self, after: int = 0, until: int = END) -> Iterator[ev.Event]:
+        while page := self._select("seq > ? AND seq <= ? ORDER BY seq LIMIT ?", after, until, _PAGE):
+            yield from page
+            after = page[-1].seq
+
+    def at(self, seqs: Iterable[int]) -> list[ev.Event]:
+        return self._select("seq IN (SELECT value FROM json_each(?)) ORDER BY seq", json.dumps(list(seqs)))
+
+    def latest(
+        self,
+        kind: type[E],
+        *,
+        about: int | str | Sequence[int | str] | None = None,
+        after: int = 0,
+        before: int = END,
+        limit: int = -1,
+    ) -> list[E]:
+        """The newest events of a class between two seqs, oldest first. `about` picks by `Event.subject`."""
+        where, values = ["topic = ? AND seq > ? AND seq < ?"], list[object]((kind.topic, after, before))
+        if about is not None:
+            subjects = [about] if isinstance(about, int | str) else about
+            where.append(f"subject IN ({', '.join('?' * len(subjects))})")
+            values += subjects
+        if isinstance(name := kind.model_fields["type"].default, str):
+            where.append("type = ?")
+            values.append(name)
+        found = self._select(f"{' AND '.join(where)} ORDER BY seq DESC LIMIT ?", *values, limit)
+        return [event for event in reversed(found) if isinstance(event, kind)]
+
+    def entries(self, after: int, until: int = END) -> list[ev.EntryWritten]:
+        """Board entries by their ids."""
+        found = self._select(
+            "topic = 'board' AND subject > ? AND subject <= ? ORDER BY subject", after, until
+        )
+        return [event for event in found if isinstance(event, ev.EntryWritten)]
+
+    def grep(
+        self, query: Query, kinds: Sequence[ev.Kind] = (), before: int = END, limit: int = 50
+    ) -> list[ev.EntryWritten]:
+        """The newest matching entries with an id below `before`, oldest first. Safe to call from a thread."""
+        values: list[object] = [before, *kinds]
+        of_kind = f"AND kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
+        matches = f"SELECT seq FROM entries WHERE id < ? {of_kind} AND {_sql(query, values)} ORDER BY id DESC LIMIT ?"
+        with closing(store.connect(self._path)) as db:
+            found = _select(db, f"seq IN ({matches}) ORDER BY seq", *values, limit)
+        return [event for event in found if isinstance(event, ev.EntryWritten)]
+
+    def prs(self, number: int | None = None, until: int = END) -> list[PullRequest]:
+        """Every PR, or the one with this number, closed ones included."""
+        prs: dict[int, PullRequest] = {}
+        for event in self.latest(ev.PrEvent, about=number, before=until + 1):
+            if isinstance(event, ev.PrOpened):
+                prs[event.number] = opened(event)
+            else:
+                advance(prs[event.number], event)
+        return list(prs.values())
+
+    def _select(self, where: str, *values: object) -> list[ev.Event]:
+        return _select(self._db, where, *values)
+
+
+def _select(db: sqlite3.Connection, where: str, *values: object) -> list[ev.Event]:
+    rows = db.execute(f"SELECT type, body FROM events WHERE {where}", values).fetchall()
+    return [store.parse(kind, body) for kind, body in rows]
+
+
+def _sql(query: Query, values: list[object]) -> str:
+    if isinstance(query, str):
+        values.append(query)
+        return "instr(words, ?)"
+    return "(" + f" {query.operator} ".join(_sql(part, values) for part in query.parts) + ")"

@@ -1,0 +1,14 @@
+"""What can be seen of a live worker besides its events. None of it is stored."""
+
+from agensh_core.events import Value
+
+
+class ProcessInfo(Value):
+    pid: int
+    parent: int
+    command: str
+    age: float
+    cpu_seconds: float
+    memory: int
+    is_command: bool
+    """It began during a turn, so it is the worker's doing and no part of the harness."""

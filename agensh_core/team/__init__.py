@@ -1,0 +1,1 @@
+"""The rules of a team, as pure functions of its state and a clock. Nothing here does I/O."""
