@@ -49,9 +49,7 @@ class Run:
         runs = cls.all()
         live = [run for run in runs if run.alive]
         if len(live) > 1:
-            raise InputError(
-                f"Several runs are live: {', '.join(run.name for run in live)}. Pick one with --run."
-            )
+            raise InputError(f"Several runs are live: {', '.join(run.name for run in live)}. Pick one with --run.")
         if not runs:
             raise InputError("There are no runs yet. Try: agensh demo")
         return (live or runs)[-1]
@@ -77,9 +75,7 @@ class Run:
     def status(self) -> Status:
         view = View(self)
         hub = self.folder.hub()
-        return summarise(
-            view.state, view.now, self.history.prs(until=view.state.seq), hub.pid if hub else None
-        )
+        return summarise(view.state, view.now, self.history.prs(until=view.state.seq), hub.pid if hub else None)
 
     def events(self, since: int = 0, *, follow: bool = False) -> Iterator[ev.Event]:
         """The events after seq `since`. With `follow`, also those to come, until the hub is gone."""
@@ -120,9 +116,7 @@ class Run:
     def _request(self, method: str, path: str, body: str | None = None) -> "httpx.Response":
         import httpx  # It is slow to import, and most readers never send anything.
 
-        gone = HubGoneError(
-            f'The run "{self.name}" is not live. Carry on with: agensh resume --run {self.name}'
-        )
+        gone = HubGoneError(f'The run "{self.name}" is not live. Carry on with: agensh resume --run {self.name}')
         if not (hub := self.folder.hub()):
             raise gone
         try:
@@ -130,9 +124,7 @@ class Run:
             with httpx.Client(transport=transport, timeout=60, trust_env=False) as client:
                 reply = client.request(method, f"http://hub{path}", content=body)
         except httpx.TimeoutException as error:
-            raise AgenshError(
-                f"The hub (process {hub.pid}) does not answer. See {self.folder.log}."
-            ) from error
+            raise AgenshError(f"The hub (process {hub.pid}) does not answer. See {self.folder.log}.") from error
         except httpx.TransportError as error:
             raise gone from error
         if reply.is_error:

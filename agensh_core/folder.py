@@ -17,9 +17,7 @@ _NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_-]|\.(?![.]|lock$|$)){0,63}")
 
 
 def home() -> Path:
-    return (
-        Path(os.environ.get("AGENSH_HOME") or platformdirs.user_state_path("agensh")).expanduser().absolute()
-    )
+    return Path(os.environ.get("AGENSH_HOME") or platformdirs.user_state_path("agensh")).expanduser().absolute()
 
 
 @dataclass(frozen=True)

@@ -81,9 +81,7 @@ def summarise(state: State, now: float, prs: Sequence[PullRequest], hub_pid: int
         main=state.main,
         warnings=tuple(state.warnings),
         workers=tuple(_worker(state, worker, now, alive) for worker in state.workers.values()),
-        claims=tuple(
-            ClaimStatus.model_validate(claim, from_attributes=True) for claim in state.claims.values()
-        ),
+        claims=tuple(ClaimStatus.model_validate(claim, from_attributes=True) for claim in state.claims.values()),
         prs=tuple(_pr(pr) for pr in prs),
     )
 

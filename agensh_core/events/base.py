@@ -31,6 +31,6 @@ class Event(Value):
         return None
 
     @classmethod
-    def __pydantic_init_subclass__(cls) -> None:
+    def __pydantic_init_subclass__(cls, **_: object) -> None:
         if isinstance(name := cls.model_fields["type"].default, str):
             EVENT_TYPES[name] = cls

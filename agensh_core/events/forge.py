@@ -1,8 +1,8 @@
 """Events on branches and pull requests."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
-from agensh_core.events.base import Event
+from agensh_core.events.base import Event, Topic
 
 Verdict = Literal["approve", "request_changes", "comment"]
 
@@ -23,7 +23,7 @@ class MainChecked(Event):
 
 
 class PrEvent(Event):
-    topic = "pr"
+    topic: ClassVar[Topic] = "pr"
     number: int
 
     @property

@@ -1,15 +1,15 @@
 """Events on the board, in the chat and in the inboxes."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
-from agensh_core.events.base import Event
+from agensh_core.events.base import Event, Topic
 from agensh_core.events.workers import WorkerEvent
 
 Kind = Literal["OBSERVED", "FACT", "FAIL", "CLAIM", "PATCH_SUMMARY"]
 
 
 class EntryWritten(Event):
-    topic = "board"
+    topic: ClassVar[Topic] = "board"
     type: str = "entry_written"
     id: int
     kind: Kind
@@ -40,7 +40,7 @@ class ClaimEnded(Event):
 
 
 class MessageSent(Event):
-    topic = "chat"
+    topic: ClassVar[Topic] = "chat"
     type: str = "message_sent"
     to: str | None = None
     """None for the channel."""
@@ -67,7 +67,7 @@ class NewsRead(WorkerEvent):
 class NoteAttached(WorkerEvent):
     """News that the gateway adds to one tool result, in this request and in every later one."""
 
-    topic = "note"
+    topic: ClassVar[Topic] = "note"
     type: str = "note_attached"
     call: str
     text: str

@@ -1,8 +1,8 @@
 """Events in the life of one worker."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
-from agensh_core.events.base import Event, Value
+from agensh_core.events.base import Event, Topic, Value
 
 TurnCause = Literal["start", "continue", "nudge", "news", "idle", "wake", "resume", "retry"]
 Order = Literal["wake", "interrupt", "kill", "restart", "reset", "retire"]
@@ -42,7 +42,7 @@ class Diagnosis(Value):
 
 
 class WorkerEvent(Event):
-    topic = "life"
+    topic: ClassVar[Topic] = "life"
     worker: str
 
     @property
@@ -181,7 +181,7 @@ class Diagnosed(WorkerEvent):
 class ModelCalled(WorkerEvent):
     """One request that reached the provider, or under a login, what the harness reported for a turn."""
 
-    topic = "spend"
+    topic: ClassVar[Topic] = "spend"
     type: str = "model_called"
     model: str = ""
     status: int = 200

@@ -72,9 +72,7 @@ class History:
 
     def entries(self, after: int, until: int = END) -> list[ev.EntryWritten]:
         """Board entries by their ids."""
-        found = self._select(
-            "topic = 'board' AND subject > ? AND subject <= ? ORDER BY subject", after, until
-        )
+        found = self._select("topic = 'board' AND subject > ? AND subject <= ? ORDER BY subject", after, until)
         return [event for event in found if isinstance(event, ev.EntryWritten)]
 
     def grep(

@@ -60,12 +60,8 @@ def append(db: sqlite3.Connection, events: Sequence[ev.Event]) -> None:
             row = (event.seq, event.type, event.topic, event.subject, event.model_dump_json())
             db.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", row)
             if isinstance(event, ev.EntryWritten):
-                words = "\n".join(
-                    (event.actor, event.kind, event.text, event.detail, *event.paths)
-                ).casefold()
-                db.execute(
-                    "INSERT INTO entries VALUES (?, ?, ?, ?)", (event.id, event.seq, event.kind, words)
-                )
+                words = "\n".join((event.actor, event.kind, event.text, event.detail, *event.paths)).casefold()
+                db.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", (event.id, event.seq, event.kind, words))
 
 
 def parse(kind: str, body: str) -> ev.Event:

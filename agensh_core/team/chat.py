@@ -18,9 +18,7 @@ _ACKNOWLEDGEMENT = re.compile(
 
 
 def send(state: State, sender: str, text: str, to: str | None, origin: str | None = None) -> ev.MessageSent:
-    text = limits.within(
-        text, limits.MESSAGE, "message", advice="Put long material in a board entry's detail."
-    )
+    text = limits.within(text, limits.MESSAGE, "message", advice="Put long material in a board entry's detail.")
     if to is not None:
         to = ev.OPERATOR if to.strip().lstrip("@").lower() == ev.OPERATOR else state.worker(to).id
     if to == sender:

@@ -57,20 +57,14 @@ def _steer_workers(state: State, command: do.WorkerCommand) -> Decision:
         case do.Permit():
             chosen = _choose(state, command.workers, lambda w: w.permission is not None)
             answers = [ev.PermissionAnswered(worker=w.id, allowed=command.allow) for w in chosen]
-            return Decision(
-                answers, f"{'Allowed' if command.allow else 'Denied'} the request of {_names(chosen)}."
-            )
+            return Decision(answers, f"{'Allowed' if command.allow else 'Denied'} the request of {_names(chosen)}.")
     assert_never(command)
 
 
 def _steer_run(state: State, now: float, command: do.RunCommand) -> Decision:
     match command:
-        case do.SetBudget() if command.dollars is not None and (
-            state.config.auth == "login" or state.spend.unpriced
-        ):
-            raise InputError(
-                "This run's cost is not known, so a budget in dollars cannot hold. Limit its tokens."
-            )
+        case do.SetBudget() if command.dollars is not None and (state.config.auth == "login" or state.spend.unpriced):
+            raise InputError("This run's cost is not known, so a budget in dollars cannot hold. Limit its tokens.")
         case do.SetBudget(workers=()):
             return _rebudget(state, ev.BudgetChanged(dollars=command.dollars, tokens=state.token_budget))
         case do.SetTokenBudget():
@@ -91,9 +85,7 @@ def _steer_run(state: State, now: float, command: do.RunCommand) -> Decision:
             return Decision([ev.WrapUpCancelled()], f"Called off the wrap-up: the run ends in {left}.")
         case do.Extend():
             deadline = max(state.deadline, now) + command.by
-            return Decision(
-                [ev.DeadlineExtended(deadline=deadline)], f"The run ends in {span(deadline - now)}."
-            )
+            return Decision([ev.DeadlineExtended(deadline=deadline)], f"The run ends in {span(deadline - now)}.")
         case do.Stop():
             return Decision([] if state.ending else [ev.RunEnding(reason="stopped")], "Stopping the run.")
     assert_never(command)
@@ -102,9 +94,7 @@ def _steer_run(state: State, now: float, command: do.RunCommand) -> Decision:
 def _talk(state: State, command: do.TalkCommand) -> Decision:
     match command:
         case do.Say():
-            messages = [
-                chat.send(state, OPERATOR, command.text, to, command.origin) for to in command.to or [None]
-            ]
+            messages = [chat.send(state, OPERATOR, command.text, to, command.origin) for to in command.to or [None]]
             readers = _choose(state, command.to, lambda _: True)
             reply = f"Sent to {_names(readers)}" if command.to else "Posted to the channel"
             if not command.interrupt:
@@ -121,9 +111,7 @@ def _talk(state: State, command: do.TalkCommand) -> Decision:
             ended = board.release(state, OPERATOR, command.id)
             return Decision([ended], f"Released claim {ended.id} of {ended.worker}.")
         case do.ReviewPr():
-            review = pulls.review(
-                state, OPERATOR, command.number, command.verdict, command.body, command.origin
-            )
+            review = pulls.review(state, OPERATOR, command.number, command.verdict, command.body, command.origin)
             return Decision([review], f"Reviewed PR #{command.number}.")
         case do.MergePr():
             return Decision([pulls.merge(state, OPERATOR, command.number)], f"Queued PR #{command.number}.")
@@ -137,9 +125,7 @@ def _resume(state: State, names: Sequence[str]) -> Decision:
         raise InputError(f"{reason} Raising it resumes the team: agensh budget AMOUNT")
     chosen = _choose(state, names, lambda w: w.paused is not None)
     if names and (broke := next((w for w in chosen if turns.over_own_budget(w)), None)):
-        raise InputError(
-            f"{broke.id} has spent its budget. Raise it: agensh budget AMOUNT --worker {broke.id}"
-        )
+        raise InputError(f"{broke.id} has spent its budget. Raise it: agensh budget AMOUNT --worker {broke.id}")
     chosen = [w for w in chosen if not turns.over_own_budget(w)]
     events: list[ev.Event] = [ev.WorkerResumed(worker=w.id) for w in chosen]
     if not state.pause:
@@ -170,7 +156,7 @@ def _scale(state: State, size: int) -> Decision:
         added = ev.WorkersAdded(count=size - len(active))
         return Decision([added], f"Adding {plural(added.count, 'worker')}.")
     # Those with the least in hand go first, and the newest among equals.
-    by_need = sorted(reversed(active), key=lambda w: (bool(state.claims_of(w.id)), not (w.done or w.failure)))
+    by_need = sorted(active[::-1], key=lambda w: (bool(state.claims_of(w.id)), not (w.done or w.failure)))
     return _order(by_need[: len(active) - size], "retire", "Retiring {}.")
 
 
@@ -195,9 +181,7 @@ def _choose(state: State, names: Sequence[str], fits: Callable[[Worker], bool]) 
 
 
 def _order(workers: Sequence[Worker], order: ev.Order, reply: str) -> Decision:
-    return Decision(
-        [ev.WorkerOrdered(worker=w.id, order=order) for w in workers], reply.format(_names(workers))
-    )
+    return Decision([ev.WorkerOrdered(worker=w.id, order=order) for w in workers], reply.format(_names(workers)))
 
 
 def _names(workers: Sequence[Worker]) -> str:

@@ -37,9 +37,7 @@ def open_pr(
     if claims is None:
         claims = [own[0].id] if len(own) == 1 else []
     elif strange := set(claims) - {claim.id for claim in own}:
-        raise InputError(
-            f"[{min(strange)}] is not a live claim of yours. Yours: {board.listed(own) or 'none'}."
-        )
+        raise InputError(f"[{min(strange)}] is not a live claim of yours. Yours: {board.listed(own) or 'none'}.")
     if replaces is not None and not 0 < replaces <= state.last_pr:
         raise InputError(f"There is no PR #{replaces} to replace.")
     return ev.PrOpened(
@@ -72,9 +70,7 @@ def merge(state: State, actor: str, number: int, files: Sequence[str] = ()) -> e
         raise InputError(f"PR #{number} is already in the merge queue. Its verdict will come as news.")
     if actor != ev.OPERATOR:
         if (missing := rules.approvals - len(pr.approvers)) > 0:
-            raise InputError(
-                f"PR #{number} needs {plural(missing, 'more approval')}. DM a peer to ask for one."
-            )
+            raise InputError(f"PR #{number} needs {plural(missing, 'more approval')}. DM a peer to ask for one.")
         if protected := paths.covered(rules.protected, files):
             return ev.PrHeld(actor=actor, number=number, reason=f"it changes protected {protected[0]}")
         if rules.operator:

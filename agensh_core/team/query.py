@@ -56,6 +56,4 @@ def _term(tokens: list[str]) -> Query:
 
 
 def _bad(problem: str) -> InputError:
-    return InputError(
-        f'The query {problem}. Write it as in: csv & (quote | escape). "Quotes" keep & | ( ) as text.'
-    )
+    return InputError(f'The query {problem}. Write it as in: csv & (quote | escape). "Quotes" keep & | ( ) as text.')

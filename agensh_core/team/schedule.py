@@ -24,9 +24,7 @@ def pause(state: State, cause: ev.PauseCause, reason: str) -> ev.RunPaused | ev.
 
 
 def start_wrap_up(state: State, now: float, cause: ev.WrapUpCause, actor: str = ev.HUB) -> ev.WrapUpStarted:
-    return ev.WrapUpStarted(
-        actor=actor, cause=cause, deadline=min(state.deadline, now + state.config.leads[0])
-    )
+    return ev.WrapUpStarted(actor=actor, cause=cause, deadline=min(state.deadline, now + state.config.leads[0]))
 
 
 def _end(state: State, now: float) -> ev.RunEnding | None:
@@ -52,7 +50,8 @@ def _finished(worker: Worker) -> bool:
 
 def _pause(state: State) -> ev.RunPaused | ev.RunEnding | None:
     if reason := budget.overspent(state):
-        return pause(state, "budget", f"{reason} Raise it with: agensh budget AMOUNT")
+        way_on = "agensh resume --budget AMOUNT" if state.headless else "agensh budget AMOUNT"
+        return pause(state, "budget", f"{reason} Raise it with: {way_on}")
     for worker in state.workers.values():
         if (call := worker.last_fault) and call.fault in ("refused", "quota"):
             problem = "refused the key" if call.fault == "refused" else "says that the quota is used up"

@@ -8,9 +8,7 @@ from agensh_core.team.state import State, Worker
 from agensh_core.text import one_line, stopwatch
 
 RunState = Literal["starting", "running", "paused", "wrapping_up", "interrupted", "finished", "failed"]
-WorkerState = Literal[
-    "starting", "working", "idle", "waiting", "paused", "stuck", "failed", "done", "stopped"
-]
+WorkerState = Literal["starting", "working", "idle", "waiting", "paused", "stuck", "failed", "done", "stopped"]
 PROBLEMS: tuple[WorkerState, ...] = ("failed", "stuck", "waiting")
 """The states that may need a person, worst first."""
 
