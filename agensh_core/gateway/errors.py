@@ -1,0 +1,34 @@
+"""Words the gateway's own errors the way each API's clients expect them."""
+
+from starlette.responses import Response
+
+from agensh_core.config.schema import Api
+from agensh_core.gateway.wire import dump
+
+_TYPES = {404: "not_found_error", 413: "request_too_large", 429: "rate_limit_error"}
+
+
+class RefusedError(Exception):
+    """The request goes no further. Every harness stops at once on the default status."""
+
+    def __init__(self, message: str, status: int = 400, *, retry_after: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+
+    def response(self, api: Api) -> Response:
+        headers = {} if self.retry_after is None else {"retry-after": str(self.retry_after)}
+        return Response(dump(self._body(api)), self.status, headers, "application/json")
+
+    def event(self, api: Api) -> bytes:
+        """The same error for a stream, whose status has been sent already."""
+        body = self._body(api)
+        if api == "responses":
+            body |= {"type": "error", "code": "server_error", "message": str(self), "param": None}
+        return (b"" if api == "chat" else b"event: error\n") + b"data: " + dump(body) + b"\n\n"
+
+    def _body(self, api: Api) -> dict[str, object]:
+        kind = "api_error" if self.status >= 500 else _TYPES.get(self.status, "invalid_request_error")
+        if api == "messages":
+            return {"type": "error", "error": {"type": kind, "message": str(self)}}
+        return {"error": {"message": str(self), "type": kind, "param": None, "code": None}}

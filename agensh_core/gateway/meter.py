@@ -1,0 +1,91 @@
+"""Watches one reply go by for its usage, its error and its end."""
+
+import re
+from math import ceil
+
+from agensh_core.config.schema import Api
+from agensh_core.gateway.faults import Complaint
+from agensh_core.gateway.sse import data_of
+from agensh_core.gateway.usage import Usage, tokens_of
+from agensh_core.gateway.wire import at, count_at, list_at, load, text_at
+
+_BYTES_PER_TOKEN = 4
+_TOKENS_PER_IMAGE = 1500
+_BASE64 = re.compile(rb'[",][A-Za-z0-9+/]{4000,}')
+_LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
+_TERMS = ("service_tier", "speed")
+
+# Quotes in the model's own words are escaped, so its words cannot match these.
+_WORTH_PARSING = re.compile(
+    rb'"(?:usage"\s*:\s*\{|error"(?!\s*:\s*null)|finish_reason"\s*:\s*"|message_stop"'
+    rb'|response\.(?:completed|incomplete|failed)")|\[DONE\]'
+)
+_STRING = rb'": ?"((?:[^"\\\n]++|\\.)*+)"'
+_WORDS = re.compile(
+    rb'"(?:content|text|thinking|reasoning|reasoning_content|arguments|partial_json)' + _STRING
+)
+_DELTAS = re.compile(rb'"delta' + _STRING)
+
+
+class Meter:
+    def __init__(self, api: Api) -> None:
+        self.ended = False
+        """An event came after which a client stops reading."""
+        self.finished = False
+        """The model's answer is whole, though a chat stream's usage may still follow."""
+        self.complaint: Complaint | None = None
+        self._api = api
+        self._figures: dict[str, object] = {}
+        self._terms: dict[str, str] = {}
+        self._figures_are_final = False
+        self._output_bytes = 0
+
+    def read_events(self, events: bytes) -> None:
+        # A Responses stream repeats its text in several closing events.
+        words = _DELTAS if self._api == "responses" else _WORDS
+        self._output_bytes += sum(map(len, words.findall(events)))
+        if _WORTH_PARSING.search(events):
+            for data in data_of(events):
+                if data == b"[DONE]":
+                    self.ended = self.finished = True
+                elif _WORTH_PARSING.search(data):
+                    self._read(load(data))
+
+    def read_body(self, body: bytes) -> None:
+        self._output_bytes += sum(map(len, _WORDS.findall(body)))
+        self._read(load(body))
+        self.ended = self.finished = True
+
+    def usage(self, request: bytes | None) -> Usage:
+        """The provider's figures. What they lack is guessed, if the `request` to guess from is given."""
+        tokens = tokens_of(self._api, self._figures)
+        # Some chat servers put a running figure in every chunk.
+        exact = tokens.total > 0 and self._figures_are_final and (self.finished or self._api != "chat")
+        turned_away = self.complaint is not None and not tokens.total and not self._output_bytes
+        estimated = not (exact or turned_away or request is None)
+        if estimated and request is not None:
+            output = max(tokens.output, ceil(self._output_bytes / _BYTES_PER_TOKEN))
+            tokens = tokens.model_copy(update={"input": tokens.input or _guess(request), "output": output})
+        hour_writes = count_at(self._figures, "cache_creation", "ephemeral_1h_input_tokens")
+        return Usage(tokens, min(hour_writes, tokens.cache_write), tuple(self._terms.items()), estimated)
+
+    def _read(self, event: object) -> None:
+        kind = text_at(event, "type")
+        reply = at(event, "message") if kind == "message_start" else at(event, "response") or event
+        if isinstance(figures := at(reply, "usage"), dict):
+            # Figures are cumulative, and a later event may leave out what an earlier one gave.
+            self._figures |= {name: figure for name, figure in figures.items() if figure}
+            self._figures_are_final = kind != "message_start"
+            self._terms |= {n: term for n in _TERMS if (term := text_at(figures, n) or text_at(reply, n))}
+        if error := at(reply, "error") or (event if kind in ("error", "response.failed") else None):
+            self.complaint = self.complaint or Complaint.of(error)
+            self.ended = True
+        if kind in _LAST_EVENTS:
+            self.ended = self.finished = True
+        if any(text_at(choice, "finish_reason") for choice in list_at(event, "choices")):
+            self.finished = True
+
+
+def _guess(request: bytes) -> int:
+    text, images = _BASE64.subn(b"", request)
+    return ceil(len(text) / _BYTES_PER_TOKEN) + images * _TOKENS_PER_IMAGE

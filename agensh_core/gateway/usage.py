@@ -1,0 +1,33 @@
+"""Turns each API's usage figures into one convention."""
+
+from dataclasses import dataclass
+
+from agensh_core.config.schema import Api
+from agensh_core.events.workers import Tokens
+from agensh_core.gateway.wire import count_at
+
+
+@dataclass(frozen=True)
+class Usage:
+    tokens: Tokens
+    hour_writes: int = 0
+    """The part of `cache_write` that is kept for an hour, which costs more."""
+    terms: tuple[tuple[str, str], ...] = ()
+    """What else the price depends on, such as the service tier."""
+    estimated: bool = False
+
+
+def tokens_of(api: Api, usage: object) -> Tokens:
+    if api == "messages":
+        # Anthropic counts input in three parts that do not overlap.
+        cached = count_at(usage, "cache_read_input_tokens")
+        written = count_at(usage, "cache_creation_input_tokens")
+        sent = count_at(usage, "input_tokens") + cached + written
+        return Tokens(input=sent, cached=cached, cache_write=written, output=count_at(usage, "output_tokens"))
+    inward, outward = ("prompt", "completion") if api == "chat" else ("input", "output")
+    sent = count_at(usage, f"{inward}_tokens")
+    cached = min(sent, count_at(usage, f"{inward}_tokens_details", "cached_tokens"))
+    written = min(sent - cached, count_at(usage, f"{inward}_tokens_details", "cache_write_tokens"))
+    # Some compatible providers show reasoning in the total only.
+    output = max(count_at(usage, f"{outward}_tokens"), count_at(usage, "total_tokens") - sent)
+    return Tokens(input=sent, cached=cached, cache_write=written, output=output)
