@@ -128,9 +128,7 @@ class Gateway:
             self._links[upstream] = Link(upstream, self._session, proxy, Limiter(), self._stall_timeout)
         return self._links[upstream]
 
-    async def _attend(
-        self, request: Request, lane: Lane, exchange: Exchange, task: asyncio.Task[None]
-    ) -> None:
+    async def _attend(self, request: Request, lane: Lane, exchange: Exchange, task: asyncio.Task[None]) -> None:
         """Wait for the reply to begin. A request that is held ends as soon as it is unwanted or refused."""
         outlet = exchange.outlet
         hang_up = asyncio.ensure_future(request.receive())

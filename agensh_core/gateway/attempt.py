@@ -192,9 +192,7 @@ def _redact(data: bytes, secrets: tuple[bytes, ...]) -> bytes:
 def _cause(error: Exception) -> str:
     """Not aiohttp's own words, which can quote an address with its secrets."""
     if isinstance(error, aiohttp.ClientConnectorError):
-        cause = (
-            error.certificate_error if isinstance(error, aiohttp.ClientConnectorCertificateError) else None
-        )
+        cause = error.certificate_error if isinstance(error, aiohttp.ClientConnectorCertificateError) else None
         return one_line(str(cause or error.os_error), 200).rstrip(".")
     return "the connection timed out"
 

@@ -29,9 +29,7 @@ def upward(headers: Mapping[str, str]) -> dict[str, str]:
     kept = {
         name: value
         for name, value in headers.items()
-        if name not in dropped
-        and not name.startswith(_PREFIXES)
-        and not any(token in value for token in tokens)
+        if name not in dropped and not name.startswith(_PREFIXES) and not any(token in value for token in tokens)
     }
     # A compressor at the provider would hold back the events of a stream.
     return kept | {"content-type": "application/json", "accept-encoding": "identity"}

@@ -21,9 +21,7 @@ _WORTH_PARSING = re.compile(
     rb'|response\.(?:completed|incomplete|failed)")|\[DONE\]'
 )
 _STRING = rb'": ?"((?:[^"\\\n]++|\\.)*+)"'
-_WORDS = re.compile(
-    rb'"(?:content|text|thinking|reasoning|reasoning_content|arguments|partial_json)' + _STRING
-)
+_WORDS = re.compile(rb'"(?:content|text|thinking|reasoning|reasoning_content|arguments|partial_json)' + _STRING)
 _DELTAS = re.compile(rb'"delta' + _STRING)
 
 

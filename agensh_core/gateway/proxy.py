@@ -10,7 +10,7 @@ def proxy_for(url: str, environ: Mapping[str, str]) -> str | None:
         return (environ.get(name) or environ.get(name.upper(), "")).strip()
 
     address = urlsplit(url)
-    proxy = setting(f"{address.scheme}_proxy") or setting("all_proxy")
+    proxy = setting(f"{address.scheme}_proxy")
     exceptions = setting("no_proxy").lower().replace(",", " ").split()
     if not proxy or any(_covers(entry, address.hostname or "", address.port) for entry in exceptions):
         return None

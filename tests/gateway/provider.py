@@ -62,9 +62,7 @@ def events(api, text="Hello"):
             ({"content": text}, None),
             ({}, "stop"),
         ]
-        chunks = [
-            {"choices": [{"index": 0, "delta": d, "finish_reason": f}], "usage": None} for d, f in steps
-        ]
+        chunks = [{"choices": [{"index": 0, "delta": d, "finish_reason": f}], "usage": None} for d, f in steps]
         return [*map(event, chunks), event({"choices": [], "usage": _USAGE[api]}), b"data: [DONE]\n\n"]
     if api == "responses":
         begun = {"id": "r", "output": [], "error": None, "usage": None}

@@ -55,9 +55,7 @@ async def test_a_reply_is_read_to_its_end_and_counted_after_the_harness_hangs_up
     go_on.set()
     await each_api.gateway.drain(30)
 
-    assert [(it.tokens, it.estimated) for it in each_api.books.calls if it.worker == "w1"] == [
-        (SERVED, False)
-    ]
+    assert [(it.tokens, it.estimated) for it in each_api.books.calls if it.worker == "w1"] == [(SERVED, False)]
 
 
 async def test_a_reply_is_counted_when_the_harness_hangs_up_before_it_begins(rig):
@@ -167,9 +165,7 @@ async def test_counting_tokens_passes_and_costs_nothing():
 
         assert await response.json() == {"input_tokens": 123}
         assert rig.provider.received[0].target == "/v1/messages/count_tokens?beta=true"
-        assert [(it.tokens.total, it.cost, it.estimated, it.side) for it in rig.books.calls] == [
-            (0, 0, False, True)
-        ]
+        assert [(it.tokens.total, it.cost, it.estimated, it.side) for it in rig.books.calls] == [(0, 0, False, True)]
 
 
 @pytest.mark.parametrize(
