@@ -1,0 +1,1 @@
+"""The parts of the scripted model server. Tests import it from `tests.support.model_server`."""
