@@ -5,14 +5,18 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from agensh_core.config.units import Budget, Count, Duration, Size
+from agensh_core.text import did_you_mean
 
 Api = Literal["chat", "responses", "messages"]
 MOST_WORKERS = 10_000
+NETWORKS = ("open", "offline", "host")
 _USUAL_LEADS = (45 * 60.0, 5 * 60.0)
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
 
 
 class Provider(Table):
@@ -26,6 +30,13 @@ class Provider(Table):
     """Send the bare key in this header, such as Azure's `api-key`, in place of the API's usual one."""
     headers: dict[str, str] = {}
     """More headers for every request. `$NAME` in a value is read from the environment."""
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _a_name_and_not_the_key(cls, name: str | None) -> str | None:
+        if name is not None and not name.isidentifier():
+            raise ValueError("Give the bare name of a variable, such as OPENAI_API_KEY, and never the key itself.")
+        return name
 
 
 class Price(Table):
@@ -48,6 +59,13 @@ class Schedule(Table):
     """How long before the deadline the two reminders go out. Scaled down for short runs."""
     patience: Duration = Field(default=300.0, gt=0)
     """How long a silent command or model stream may last before its worker counts as stuck."""
+
+    @field_validator("wrap_up", mode="before")
+    @classmethod
+    def _two_reminders(cls, leads: object) -> object:
+        if not isinstance(leads, list | tuple) or len(leads) != 2:
+            raise ValueError('Give two lead times, as in ["45m", "5m"].')
+        return leads
 
     @field_validator("wrap_up")
     @classmethod
@@ -146,6 +164,17 @@ class Config(Group):
     """Parts of a mixed team, each with its own `workers`, harness, model and provider."""
 
     model_config = ConfigDict(serialize_by_alias=True)
+
+    @field_validator("network", mode="before")
+    @classmethod
+    def _a_word_or_hosts(cls, value: object) -> object:
+        match value:
+            case [*hosts] if all(isinstance(host, str) and host not in NETWORKS for host in hosts):
+                return value
+            case "open" | "offline" | "host":
+                return value
+        hint = did_you_mean(value, NETWORKS) if isinstance(value, str) else ""
+        raise ValueError(f'Give "open", "offline", "host", or a list of hosts such as ["example.com"].{hint}')
 
     @model_validator(mode="after")
     def _has_a_goal(self) -> Self:

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, PlainSerializer
 
 _NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)"
-_GROUPED = rf"(?:\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?|{_NUMBER})"
+_GROUPED = rf"(?:[1-9]\d{{0,2}}(?:,\d{{3}})+(?:\.\d+)?|{_NUMBER})"
 _SECONDS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
@@ -29,7 +29,7 @@ def parse_duration(value: object) -> float:
     seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in parts)
     if seconds > _LONGEST:
         raise ValueError(f'"{value}" is more than a year.')
-    return seconds
+    return round(seconds, 3)
 
 
 def parse_budget(value: object) -> float | None:
@@ -38,7 +38,7 @@ def parse_budget(value: object) -> float | None:
         return None
     text = f"{value:.12f}" if isinstance(value, float) else _typed(value)
     found = re.fullmatch(rf"(?:us\$|\$|usd)?\s*({_GROUPED})\s*(?:\$|usd|dollars?)?", text)
-    if not found or not 0 < (amount := float(found[1].replace(",", ""))) < math.inf:
+    if not found or not 0 < (amount := round(float(found[1].replace(",", "")), 12)) < math.inf:
         raise ValueError(f'"{value}" is not a budget. Give US dollars above 0, as in 20 or 7.50, or "none".')
     return amount
 

@@ -1,0 +1,80 @@
+"""Lists the schema's keys, for flags, suggestions and the manual."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from agensh_core.config.file import Key
+from agensh_core.config.schema import Config, Table
+from agensh_core.config.units import parse_duration, parse_size
+from agensh_core.text import span
+
+
+@dataclass(frozen=True)
+class Setting:
+    path: tuple[str, ...]
+    field: FieldInfo
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
+
+    @property
+    def flag(self) -> str:
+        return flag_for(self.path)
+
+    @property
+    def help(self) -> str:
+        return self.field.description or ""
+
+    @property
+    def default(self) -> str:
+        """As it would be written in a file, or empty where leaving the key out means nothing."""
+        value = self.field.default
+        if self.field.is_required() or value in (None, "", (), {}):
+            return ""
+        readers = [getattr(rule, "func", None) for rule in self.field.metadata]
+        if parse_duration in readers:
+            value = span(value)
+        elif parse_size in readers:
+            value = f"{value / 1024**3:g}G"
+        elif isinstance(value, tuple):
+            value = [span(lead) for lead in value]
+        return json.dumps(value).removesuffix(".0")
+
+    @property
+    def is_list(self) -> bool:
+        return any(get_origin(kind) in (tuple, dict) for kind in _kinds(self.field.annotation))
+
+    @property
+    def table(self) -> type[Table] | None:
+        """The schema of this key's table, or of each table in its list."""
+        tables = (kind for kind in _kinds(self.field.annotation) if isinstance(kind, type) and issubclass(kind, Table))
+        return next(tables, None)
+
+
+def settings_of(table: type[Table], within: tuple[str, ...] = ()) -> dict[str, Setting]:
+    named = {field.alias or name: field for name, field in table.model_fields.items()}
+    return {name: Setting((*within, name), field) for name, field in named.items()}
+
+
+def settings(table: type[Table] = Config, within: tuple[str, ...] = ()) -> Iterator[Setting]:
+    """Every key that takes a value. A table gives way to its own keys."""
+    for setting in settings_of(table, within).values():
+        if setting.table and not setting.is_list:
+            yield from settings(setting.table, setting.path)
+        else:
+            yield setting
+
+
+def flag_for(key: Key) -> str:
+    return "--" + ".".join(part for part in key if isinstance(part, str)).replace("_", "-")
+
+
+def _kinds(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from _kinds(argument)

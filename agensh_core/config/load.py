@@ -1,0 +1,145 @@
+"""Makes one Config of a file and the flags that override it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from agensh_core.config.file import ConfigFile, Key, holds, is_url, locate, read_text
+from agensh_core.config.keys import flag_for
+from agensh_core.config.problems import SettingError, first_problem
+from agensh_core.config.schema import MOST_WORKERS, Config, Group
+from agensh_core.errors import InputError
+from agensh_core.text import one_line
+
+Values = dict[str, Any]
+_DISPLACES = {"goal": "goal_file", "goal_file": "goal", "harness": "harness_command", "groups": "workers"}
+"""Setting the first key drops an inherited second one, which would otherwise contradict it."""
+
+
+def load(
+    file: ConfigFile | None = None,
+    flags: Mapping[str, Any] | None = None,
+    *,
+    cwd: Path | None = None,
+    environ: Mapping[str, str] = os.environ,
+) -> Config:
+    """`flags` has the keys and tables of a file. Its paths start at `cwd`, and a file's at the file's folder."""
+    flags = flags or {}
+    try:
+        values = _anchored(flags, cwd or Path.cwd())
+        if file:
+            values = _overlay(_anchored(file.values, file.path.parent), values)
+        config = Config.model_validate(_with_goal(values))
+        _check_references(config, environ)
+        return _with_groups(config)
+    except ValidationError as error:
+        problem = first_problem(error)
+    except SettingError as error:
+        problem = error
+    raise InputError(_place(problem.key, file, flags) + problem.cause)
+
+
+def _anchored(values: Mapping[str, Any], folder: Path) -> Values:
+    """The values with absolute paths. What is not text is left for the schema to refuse."""
+
+    def absolute(key: str, written: object) -> object:
+        if not isinstance(written, str) or (key == "repo" and is_url(written)):
+            return written
+        if not written.strip():
+            raise SettingError([key], "The path is empty.")
+        return str(locate(written, folder))
+
+    anchored = dict(values)
+    for key in values.keys() & {"goal_file", "prompts", "repo"}:
+        anchored[key] = absolute(key, values[key])
+    if isinstance(values.get("mounts"), list | tuple):
+        anchored["mounts"] = [absolute("mounts", mount) for mount in values["mounts"]]
+    return anchored
+
+
+def _overlay(under: Values, over: Values) -> Values:
+    displaced = {_DISPLACES.get(key) for key in over}
+    merged = {key: value for key, value in under.items() if key not in displaced}
+    for key, value in over.items():
+        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _overlay(merged[key], value) if both_tables else value
+    return merged
+
+
+def _with_goal(values: Values) -> Values:
+    if not isinstance(path := values.get("goal_file"), str):
+        return values
+    if "goal" in values:
+        raise SettingError(["goal_file"], "Give a goal or a goal file, not both.")
+    try:
+        goal = read_text(Path(path)).strip()
+    except InputError as error:
+        raise SettingError(["goal_file"], str(error)) from None
+    if not goal:
+        raise SettingError(["goal_file"], f"{path} is empty.")
+    return values | {"goal": goal}
+
+
+def _check_references(config: Config, environ: Mapping[str, str]) -> None:
+    for name in config.env:
+        if "=" in name:
+            raise SettingError(["env"], f"Give only the name, {name.partition('=')[0]}, and export its value.")
+        if name not in environ:
+            raise SettingError(["env"], f"{name} is not set. Export it, or leave it out.")
+    for mount in config.mounts:
+        if not Path(mount).exists():
+            raise SettingError(["mounts"], f"{mount} does not exist.")
+    if config.prompts and not Path(config.prompts).is_dir():
+        raise SettingError(["prompts"], f"{config.prompts} is not a folder.")
+    for name in config.copy_:
+        _check_copy(name, config.repo)
+
+
+def _check_copy(name: str, repo: str | None) -> None:
+    if repo is None or is_url(repo):
+        raise SettingError(["copy"], "Files are copied from the repository's folder, so repo must be a path.")
+    path = locate(name, Path(repo))
+    if Path(name).is_absolute() or ".." in Path(name).parts or Path(repo) not in path.parents:
+        raise SettingError(["copy"], f'"{name}" is not inside the repository. Use mounts for other paths.')
+    if ".git" in path.relative_to(repo).parts:
+        raise SettingError(["copy"], f'"{name}" is one of git\'s own files, and each clone has its own.')
+    if Path(repo).exists() and not path.exists():
+        raise SettingError(["copy"], f"{path} does not exist.")
+
+
+def _with_groups(config: Config) -> Config:
+    if not config.groups:
+        return config
+    for index, group in enumerate(config.groups):
+        if "workers" not in group.model_fields_set:
+            raise SettingError(["groups", index], "Say how many workers this group has.")
+    size = sum(group.workers for group in config.groups)
+    if "workers" in config.model_fields_set and config.workers != size:
+        raise SettingError(["workers"], f"The groups have {size} workers in all. Leave this out, or change them.")
+    if size > MOST_WORKERS:
+        raise SettingError(["groups"], f"A team has at most {MOST_WORKERS:,} workers.")
+    groups = tuple(_inherit(group, config) for group in config.groups)
+    return config.model_copy(update={"workers": size, "groups": groups})
+
+
+def _inherit(group: Group, config: Config) -> Group:
+    """A provider is inherited whole or not at all, so that a key never goes to another group's address."""
+    own = group.model_fields_set
+    kept = own | {_DISPLACES.get(key) for key in own}
+    if "model" in own and config.model not in (None, group.model):
+        kept.add("price")
+    return group.model_copy(update={key: getattr(config, key) for key in Group.model_fields if key not in kept})
+
+
+def _place(key: Key, file: ConfigFile | None, flags: Mapping[str, Any]) -> str:
+    """The start of an error: the flag, or the file and line, that gave this key or its nearest table."""
+    for length in range(len(key), 0, -1):
+        if holds(flags, key[:length]):
+            return f"{flag_for(key)}: "
+        if file and holds(file.values, key[:length]):
+            name = one_line(".".join(part for part in key if isinstance(part, str)))
+            return f"{file.path}, line {file.line_of(key[:length])}: {name}: "
+    return ""

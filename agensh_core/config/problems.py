@@ -1,0 +1,53 @@
+"""Words what is wrong with a setting for the person who typed it."""
+
+from collections.abc import Iterable
+
+from pydantic import ValidationError
+
+from agensh_core.config.file import Key
+from agensh_core.config.keys import settings, settings_of
+from agensh_core.config.schema import Config, Table
+from agensh_core.text import did_you_mean, one_line
+
+_CAUSES = {
+    "missing": "This value is missing.",
+    "tuple_type": 'Give a list, as in ["one", "two"].',
+    "string_type": "Give text in quotes.",
+    "string_unicode": "This is not valid Unicode text.",
+    "string_pattern_mismatch": "Give an address that begins with https:// or http://.",
+    "too_short": "The list is empty.",
+    **dict.fromkeys(("model_type", "dict_type"), "Give a table of keys and values."),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "Give true or false."),
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "Give a whole number."),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "Give a number, as in 2.50."),
+}
+
+
+class SettingError(Exception):
+    """A wrong value whose key is known, but not yet whether a file or a flag gave it."""
+
+    def __init__(self, key: Key, cause: str) -> None:
+        self.key, self.cause = key, cause
+
+
+def first_problem(error: ValidationError) -> SettingError:
+    # A mistyped key also leaves the right one missing, and the typo is the news.
+    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    key = problem["loc"]
+    if problem["type"] == "extra_forbidden":
+        return SettingError(key, f"No such key.{_suggestion(key)}")
+    if problem["type"] == "value_error":
+        return SettingError(key, one_line(problem["msg"].removeprefix("Value error, "), 300))
+    return SettingError(key, _CAUSES.get(problem["type"]) or problem["msg"].replace("Input should", "It must") + ".")
+
+
+def _suggestion(key: Key) -> str:
+    *tables, word = (part for part in key if isinstance(part, str))
+    table: type[Table] = Config
+    for name in tables:
+        table = settings_of(table)[name].table or table
+    word = word.lower().replace("-", "_")
+    neighbours: Iterable[str] = settings_of(table)
+    if word not in neighbours and (home := next((s for s in settings() if s.path[-1] == word), None)):
+        return f" It belongs under [{home.path[0]}]." if len(home.path) > 1 else " It belongs above the first [table]."
+    return did_you_mean(word, neighbours) or " See the keys with: agensh run --help"

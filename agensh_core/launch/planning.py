@@ -1,0 +1,122 @@
+"""Makes every check that can refuse a run, before anything is created or spent."""
+
+import resource
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from agensh_core import folder
+from agensh_core.config import Config, Group
+from agensh_core.errors import InputError
+from agensh_core.gateway.prices import is_priced
+from agensh_core.gateway.upstream import Upstream
+from agensh_core.harness.preset import Preset, load_presets
+from agensh_core.harness.resolve import resolve
+from agensh_core.launch import git, source
+from agensh_core.launch.terms import login_warnings, terms
+from agensh_core.text import plural
+
+G = TypeVar("G", bound=Group)
+Environ = Mapping[str, str]
+FILES_PER_WORKER = 8
+FILES_FOR_THE_HUB = 64
+NOT_CONTAINED = "Workers are not contained: they can read and change whatever you can."
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    """With nothing left open: each group has its harness, model and provider."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def lines(self) -> list[tuple[str, str]]:
+        """What the user agrees to, as labels and values."""
+        return terms(self.config)
+
+
+def plan(config: Config, environ: Environ) -> Plan:
+    git.checked_version()
+    warnings: list[str] = []
+    if config.repo is not None:
+        found = source.inspect(config.repo)
+        config = _starting_at(found.location, config)
+        warnings += found.warnings
+    presets = load_presets(folder.home() / "presets")
+    config = settle_team(config, presets, environ)
+    check_keys(config, environ)
+    config = settle_budget(config)
+    if config.auth == "login":
+        warnings += login_warnings(config, presets)
+    warnings += check_machine(config, environ)
+    return Plan(config, tuple(warnings))
+
+
+def settle_team(config: Config, presets: Mapping[str, Preset], environ: Environ) -> Config:
+    def settled(group: G) -> G:
+        return resolve(group, auth=config.auth, presets=presets, environ=environ)
+
+    return (
+        config.model_copy(update={"groups": tuple(map(settled, config.groups))}) if config.groups else settled(config)
+    )
+
+
+def check_keys(config: Config, environ: Environ) -> None:
+    if config.auth == "login":
+        return
+    for group in config.groups or [config]:
+        name = group.provider.api_key_env
+        if name and not environ.get(name, "").strip():
+            raise InputError(
+                f"{name} is not set. Export the key, name another variable with --provider.api-key-env,"
+                " or use a subscription with --auth login."
+            )
+        if name in config.env:
+            raise InputError(f"env would hand {name} to the workers. Leave it out: the gateway adds the key for them.")
+        Upstream.of(group, environ)
+
+
+def settle_budget(config: Config) -> Config:
+    """A budget in dollars is kept only where the cost can be known."""
+    if config.budget is None and config.worker_budget is None:
+        return config
+    if config.auth == "key":
+        unpriced = next((group for group in config.groups or [config] if not is_priced(group)), None)
+        if unpriced is None:
+            return config
+        asked_for = config.worker_budget is not None or "budget" in config.model_fields_set
+        if asked_for or config.token_budget is None:
+            model = f'the model "{unpriced.model}"' if unpriced.model else "a model that is not named (--model)"
+            raise InputError(
+                f"No price is known for {model}, so a budget in dollars cannot hold. Give its price (--price.input and"
+                " --price.output, per million tokens), a --token-budget in its place, or --budget none."
+            )
+    return config.model_copy(update={"budget": None, "worker_budget": None})
+
+
+def check_machine(config: Config, environ: Environ) -> list[str]:
+    """Refuse a team that cannot run here, and return the warnings for one that can."""
+    from agensh_core.runtimes.survey import survey
+
+    check_file_limit(config.workers)
+    found = survey(config, environ)
+    if config.sandbox and found.problem:
+        raise InputError(found.problem)
+    return [*([] if config.sandbox else [NOT_CONTAINED]), *found.warnings]
+
+
+def check_file_limit(workers: int) -> None:
+    needed = FILES_FOR_THE_HUB + FILES_PER_WORKER * workers
+    _, limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limit != resource.RLIM_INFINITY and limit < needed:
+        raise InputError(
+            f"A team of {plural(workers, 'worker')} needs about {needed:,} open files, and the limit here is {limit:,}."
+            " Raise the hard limit (ulimit -Hn), or start fewer workers."
+        )
+
+
+def _starting_at(top: str, config: Config) -> Config:
+    """`repo` may have named a subfolder, from which the `copy` paths started."""
+    copies = tuple(str(Path(config.repo or top, name).relative_to(top)) for name in config.copy_)
+    return config.model_copy(update={"repo": top, "copy_": copies})

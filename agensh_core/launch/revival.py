@@ -1,0 +1,44 @@
+"""Gives an ended or interrupted run a new hub, if it has the time, money and key to go on."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agensh_core.client import Run, View
+from agensh_core.errors import InputError
+from agensh_core.launch.planning import check_keys, check_machine
+from agensh_core.team import budget, control, fold
+from agensh_core.team.commands import Command
+
+
+def revive(run: Run, changes: Sequence[Command] = (), *, headless: bool = False) -> None:
+    """`changes` give the run more time or budget before anyone starts."""
+    from agensh_core.hub.spawn import start_hub
+
+    _rehearse(run, changes)
+    start_hub(run.folder, headless=headless, commands=changes)
+
+
+def _rehearse(run: Run, changes: Sequence[Command]) -> None:
+    state = replace(View(run).state, ending=None, ended=None)
+    now = state.clock
+    for change in changes:
+        for event in control.decide(state, now, change).events:
+            fold.apply(state, event)
+
+    lacks, flags = [], []
+    if state.deadline <= now:
+        lacks.append("The run has no time left.")
+        flags.append("--extend 30m")
+    if spent := budget.overspent(state):
+        lacks.append(spent)
+        in_dollars = state.budget is not None and state.spend.dollars >= state.budget
+        flags.append("--budget USD" if in_dollars else "--token-budget TOKENS")
+    if lacks:
+        raise InputError(f"{' '.join(lacks)} Give it more: agensh resume --run {run.name} {' '.join(flags)}")
+
+    if not state.scripted:
+        check_keys(state.config, os.environ)
+        if missing := [name for name in state.config.env if name not in os.environ]:
+            raise InputError(f"This run passes {', '.join(missing)} to its workers. Export that again first.")
+        check_machine(state.config, os.environ)

@@ -1,0 +1,7 @@
+"""Lets `python -m agensh_tui` stand in for `agensh`."""
+
+import sys
+
+from agensh_tui.cli import main
+
+sys.exit(main())

@@ -1,0 +1,85 @@
+"""Says how a run ended, what it made and cost, and what to do next."""
+
+from agensh_core import events as ev
+from agensh_core.client import Run, View
+from agensh_core.config.file import is_url
+from agensh_core.team import status
+from agensh_core.team.state import State
+from agensh_core.text import compact, dollars, one_line, plural, span
+from agensh_tui.cli.terminal import columns, show
+
+SCRIPTED = "The workers are scripted, and their tokens and dollars are simulated."
+_EXIT_CODES = {"failed": 1, "budget": 3}
+_REASONS: dict[ev.EndReason, str] = {
+    "done": "is done",
+    "deadline": "reached its deadline",
+    "stopped": "was stopped",
+    "budget": "was stopped by its budget",
+    "failed": "failed",
+}
+
+
+def report(run: Run) -> int:
+    """Print the ending of a run that has no hub any more, and return the exit code that goes with it."""
+    state = View(run).state
+    if not (state.ending and state.ended):
+        show(
+            f"{run.name} is interrupted: its hub is gone. See {run.folder.log}.",
+            f"Carry on with: agensh resume --run {run.name}",
+            f"Or save its work and end it with: agensh stop --run {run.name}",
+        )
+        return 1
+    show(f"{run.name} {_REASONS[state.ending.reason]} after {span(state.clock)}.")
+    if state.ending.detail:
+        show(state.ending.detail)
+    show("", *_landed(state, state.ended), *_not_landed(state, state.ended), "", _spent(state), *_next_steps(state))
+    return _EXIT_CODES.get(state.ending.reason, 0)
+
+
+def ways_back(run: Run) -> list[str]:
+    return [f"Watch it with: agensh attach --run {run.name}", f"End it with: agensh stop --run {run.name}"]
+
+
+def _landed(state: State, ended: ev.RunEnded) -> list[str]:
+    if state.main == state.base:
+        return ["Nothing landed on main."]
+    return [
+        f"{plural(state.merged, 'PR')} landed on main:",
+        *(f"  {line.strip()}" for line in ended.diffstat.splitlines()),
+    ]
+
+
+def _not_landed(state: State, ended: ev.RunEnded) -> list[str]:
+    rows = {left.branch: [left.branch, plural(left.commits, "commit"), ""] for left in ended.unfinished}
+    for pr in state.prs.values():
+        rows.setdefault(pr.branch, [pr.branch, "", ""])[2] = f"#{pr.number} ({pr.status}) {one_line(pr.title, 60)}"
+    return ["Did not land:", *columns(rows.values(), indent="  ")] if rows else []
+
+
+def _spent(state: State) -> str:
+    tokens, cost = status.tokens_of(state), status.cost_of(state)
+    used = f"{compact(tokens.total)} tokens" if tokens else "an unknown number of tokens"
+    line = f"Spent {dollars(cost)} on {used}." if cost is not None else f"Used {used}, at a cost that is not known."
+    return f"{line} {SCRIPTED}" if state.scripted else line
+
+
+def _next_steps(state: State) -> list[str]:
+    assert state.ending and state.ended
+    export, resume = f"agensh export --run {state.name}", f"agensh resume --run {state.name}"
+    steps = []
+    if state.scripted or state.config.repo is None or is_url(state.config.repo):
+        steps.append(
+            f"It has no local repository to go back to. Export it to a folder with: {export} --to {state.name}"
+        )
+    else:
+        steps.append(f"Get it as the branch agensh/{state.name} with: {export}")
+        if state.ended.unfinished:
+            steps.append(f"Get the unfinished branches too with: {export} --to {state.name}")
+    match state.ending.reason:
+        case "budget":
+            steps.append(f"Carry on with: {resume} {'--budget USD' if state.budget else '--token-budget TOKENS'}")
+        case "deadline":
+            steps.append(f"Carry on with: {resume} --extend 30m")
+        case "failed" | "stopped":
+            steps.append(f"Carry on with: {resume}")
+    return steps

@@ -1,0 +1,80 @@
+"""Makes a flag of each config key, and turns the flags that were given back into keys."""
+
+import shlex
+import tomllib
+from dataclasses import field, make_dataclass
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from agensh_core.config.keys import Setting, settings
+from agensh_core.errors import InputError
+
+_SETTINGS = {"_".join(setting.path): setting for setting in settings() if setting.name != "goal"}
+_SECTION = Group("Settings, which override the config file", sort_key=9)
+_HOW = {
+    "harness_command": "One string, quoted as for a shell.",
+    "network": "Separate hosts with commas.",
+    "env": "Separate them with commas.",
+    "schedule.wrap_up": "Write them as `45m,5m`.",
+    "provider.headers": "Repeat it, with `NAME=VALUE` each time.",
+    "groups": 'Repeat it, with TOML such as `workers=2, model="small"` each time.',
+}
+
+
+def given(flags: object) -> dict[str, Any]:
+    """The flags that were set, in the shape of a config file."""
+    values: dict[str, Any] = {}
+    for attribute, setting in _SETTINGS.items():
+        if (typed := getattr(flags, attribute)) is None:
+            continue
+        table = values.setdefault(setting.path[0], {}) if len(setting.path) > 1 else values
+        try:
+            table[setting.path[-1]] = _value(setting, typed)
+        except ValueError as error:
+            raise InputError(f"{setting.flag}: {str(error).partition(' (at ')[0]}. {_HOW[setting.name]}") from None
+    return values
+
+
+def _value(setting: Setting, typed: Any) -> object:
+    match setting.name:
+        case "harness_command":
+            return shlex.split(typed)
+        case "groups":
+            return [tomllib.loads(f"group = {{{group.strip().strip('{}')}}}")["group"] for group in typed]
+        case "provider.headers":
+            if not all("=" in header for header in typed):
+                raise ValueError("A header has no value")
+            return dict(header.split("=", 1) for header in typed)
+        case "network" if len(typed) == 1 and typed[0].isalpha() and typed[0] != "localhost":
+            return typed[0]
+        case "network" | "env" | "schedule.wrap_up":
+            return [word for words in typed for word in words.replace(",", " ").split()]
+    return typed
+
+
+def _annotation(setting: Setting) -> Any:
+    """Values stay text, so that the schema reads a flag exactly as it reads a file."""
+    switch = setting.field.annotation is bool
+    repeats = setting.is_list and setting.name != "harness_command"
+    how = _HOW.get(setting.name, "Repeat it for more." if repeats else "")
+    default = setting.default.replace('"', "")
+    parameter = Parameter(
+        name=setting.flag,
+        negative=f"--no-{setting.flag[2:]}" if switch else (),
+        help=" ".join(filter(None, (setting.help, how, default and f"Default: `{default}`."))),
+        metavar="",
+        group=_SECTION,
+        json_list=False,
+    )
+    return Annotated[(bool if switch else list[str] if repeats else str) | None, parameter]
+
+
+Flags: Any = make_dataclass(
+    "Flags",
+    [(name, _annotation(setting), field(default=None)) for name, setting in _SETTINGS.items()],
+    frozen=True,
+    kw_only=True,
+)
+Flags.__module__ = __name__  # Before Python 3.12 it is "types", whose classes cyclopts does not look into.
+NO_FLAGS = Flags()

@@ -1,0 +1,36 @@
+"""What many commands take, and how they reach their run."""
+
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+from cyclopts import Parameter
+
+from agensh_core.client import Run
+from agensh_core.errors import InputError
+from agensh_core.team.commands import Command
+from agensh_tui.cli.terminal import show
+
+T = TypeVar("T")
+RunName = Annotated[
+    str | None, Parameter(name="--run", metavar="NAME", help="Which run. Default: the only live one, else the latest.")
+]
+NewName = Annotated[str | None, Parameter(metavar="NAME", help="The run's name. Default: made up, and unused.")]
+Workers = Annotated[str, Parameter(name="WORKER", help="Which workers, as in `w1 w3`. Default: all.")]
+Headless = Annotated[bool, Parameter(help="Print progress until the end, and ask nothing. Ctrl-C stops the run.")]
+Json = Annotated[bool, Parameter(help="Print JSON.")]
+ConfigPath = Annotated[
+    str | None, Parameter(name="--config", metavar="FILE", help="The config file. Default: `./agensh.toml`, if any.")
+]
+
+
+def send(name: str | None, *commands: Command) -> None:
+    with Run.find(name) as run:
+        for command in commands:
+            show(run.send(command))
+
+
+def parsed(parse: Callable[[str], T], text: str, flag: str) -> T:
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise InputError(f"{flag}: {error}") from None

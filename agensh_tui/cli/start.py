@@ -1,0 +1,111 @@
+"""The commands that start a team."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+from cyclopts.validators import Number
+
+from agensh_core.client import Run
+from agensh_core.config.load import load
+from agensh_core.config.schema import MOST_WORKERS
+from agensh_core.errors import AgenshError, InputError
+from agensh_tui.cli import watch
+from agensh_tui.cli.config_file import choose_file
+from agensh_tui.cli.flags import NO_FLAGS, Flags, given
+from agensh_tui.cli.options import ConfigPath, Headless, NewName
+from agensh_tui.cli.terminal import columns, confirm, interactive, show, warn
+
+Detach = Annotated[bool, Parameter(help="Return once the hub is up, and ask nothing.")]
+
+
+def launcher() -> None:
+    """Open the launcher: past and live runs, and a form for a new one."""
+    if not interactive():
+        raise InputError("The launcher needs a terminal. See the other commands with: agensh --help")
+    from agensh_tui.app import run_launcher
+
+    if chosen := run_launcher():
+        with chosen:
+            watch.in_console(chosen)
+
+
+def demo(
+    *,
+    workers: Annotated[int, Parameter(validator=Number(gte=1, lte=MOST_WORKERS), show_default=True)] = 6,
+    name: NewName = None,
+    headless: Headless = False,
+    detach: Detach = False,
+) -> int:
+    """Watch a scripted team build a small program. It needs no model or key.
+
+    Args:
+        workers: The size of the team.
+    """
+    from agensh_core.demo import demo_config
+    from agensh_core.launch import Plan, create, git, planning
+
+    _check_mode(headless, detach)
+    git.checked_version()
+    planning.check_file_limit(workers)
+    with tempfile.TemporaryDirectory(prefix="agensh-demo-") as scratch:
+        created = create(Plan(demo_config(workers, Path(scratch))), name, scripted=True)
+    return _start(created, headless, detach)
+
+
+def run(
+    goal: str | None = None,
+    *,
+    config: ConfigPath = None,
+    name: NewName = None,
+    headless: Headless = False,
+    detach: Detach = False,
+    yes: Annotated[bool, Parameter(alias="-y")] = False,
+    flags: Annotated[Flags, Parameter(name="*")] = NO_FLAGS,
+) -> int:
+    """Start a team, and open the console on it.
+
+    It first shows the workers, the model, who pays, the time and the budget, and asks once.
+
+    Args:
+        goal: What the team is to do.
+        yes: Start without asking. It does not vouch for a config file that was only found.
+    """
+    from agensh_core.launch import create, creation, plan
+
+    if name is not None:
+        creation.check_name(name)
+    overrides = given(flags) | ({} if goal is None else {"goal": goal})
+    planned = plan(load(choose_file(config, may_ask=not (headless or detach)), overrides), os.environ)
+    _check_mode(headless, detach)
+
+    show(*columns(planned.lines))
+    for warning in planned.warnings:
+        warn(warning)
+    if not (yes or headless or detach or confirm("Start?", default=True)):
+        raise AgenshError("Nothing was started.")
+    return _start(create(planned, name), headless, detach)
+
+
+def _check_mode(headless: bool, detach: bool) -> None:
+    if headless and detach:
+        raise InputError("Give --headless to wait for the end, or --detach to return at once, but not both.")
+    if not (headless or detach or interactive()):
+        raise InputError(
+            "The console needs a terminal. Add --headless to print progress, or --detach to return at once."
+        )
+
+
+def _start(created: Run, headless: bool, detach: bool) -> int:
+    from agensh_core.hub.spawn import start_hub
+
+    with created:
+        if headless:
+            return watch.headless(created, lambda: start_hub(created.folder, headless=True))
+        start_hub(created.folder)
+        if detach:
+            show(f"Started {created.name}. Watch it with: agensh attach --run {created.name}")
+            return 0
+        return watch.in_console(created)
