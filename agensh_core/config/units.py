@@ -50,7 +50,7 @@ def parse_count(value: object) -> int | None:
     found = re.fullmatch(rf"({_GROUPED})\s*([kmb]?)", _typed(value).replace("_", ""))
     # "200.000" is two hundred thousand in much of the world, so a point needs a suffix after it.
     if found and (found[2] or "." not in found[1] or isinstance(value, float)):
-        count = float(found[1].replace(",", "")) * 1000 ** " kmb".index(found[2] or " ")
+        count: float = float(found[1].replace(",", "")) * 1000 ** " kmb".index(found[2] or " ")
         if 1 <= count < math.inf:
             return round(count)
     raise ValueError(f'"{value}" is not a number of tokens. Write it as in 200000, "200k" or "1.5M".')
@@ -61,7 +61,8 @@ def parse_size(value: object) -> int | None:
     if value is None or _typed(value) == "none":
         return None
     found = re.fullmatch(rf"({_NUMBER})\s*(?:([kmgt])i?b?|b)", _typed(value))
-    if not found or not 1 <= (size := float(found[1]) * 1024 ** " kmgt".index(found[2] or " ")) < math.inf:
+    size: float = float(found[1]) * 1024 ** " kmgt".index(found[2] or " ") if found else 0
+    if not 1 <= size < math.inf:
         raise ValueError(f'"{value}" is not a size. Give a unit, as in "512M" or "4G".')
     return round(size)
 

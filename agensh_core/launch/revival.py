@@ -13,9 +13,9 @@ from agensh_core.team.commands import Command
 
 def revive(run: Run, changes: Sequence[Command] = (), *, headless: bool = False) -> None:
     """`changes` give the run more time or budget before anyone starts."""
+    _rehearse(run, changes)
     from agensh_core.hub.spawn import start_hub
 
-    _rehearse(run, changes)
     start_hub(run.folder, headless=headless, commands=changes)
 
 

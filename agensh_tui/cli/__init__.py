@@ -2,13 +2,15 @@
 
 import io
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
 
-from cyclopts import CycloptsError
+from cyclopts import CycloptsError, UnusedCliTokensError
 
 from agensh_core.errors import AgenshError, InputError
+from agensh_core.text import one_line
 from agensh_tui.cli.app import build
 from agensh_tui.cli.start import launcher
 from agensh_tui.cli.terminal import complain
@@ -24,10 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
-        return (build()(arguments) if arguments else launcher()) or 0
-    except CycloptsError as error:
-        complain(" ".join(str(error).split()))
-        return InputError.exit_code
+        return _carry_out(arguments)
     except AgenshError as error:
         complain(str(error))
         return error.exit_code
@@ -40,3 +39,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return AgenshError.exit_code
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+
+
+def _carry_out(arguments: Sequence[str]) -> int:
+    if not arguments:
+        return launcher()
+    # Python keeps the bytes that it cannot decode as surrogates, which no journal can store.
+    if garbled := next((word for word in arguments if re.search("[\ud800-\udfff]", word)), None):
+        raise InputError(f'"{one_line(garbled, 60)}" is not valid Unicode. Set the terminal to UTF-8.')
+    try:
+        return build()(arguments) or 0
+    except UnusedCliTokensError as error:
+        extra = one_line(" ".join(error.unused_tokens or ()), 60)
+        raise InputError(f'Did not expect "{extra}". Text of several words goes in quotes.') from None
+    except CycloptsError as error:
+        dashed = any(re.match(r"-+\s", word) for word in arguments)
+        raise InputError(one_line(str(error)) + (" Text that begins with a dash goes after --" * dashed)) from None

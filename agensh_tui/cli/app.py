@@ -7,13 +7,17 @@ from collections.abc import Callable
 
 from cyclopts import App, Group, Parameter
 
-from agensh_tui.cli import look, start, steer
+from agensh_tui.cli import look, prepare, results, start, steer, talk, workers
 
 Action = Callable[..., int | None]
 SECTIONS: dict[str, list[Action | App]] = {
     "Start": [start.demo, start.run],
     "Watch": [look.attach, look.ls, look.status, look.why, look.events],
-    "Steer the run": [steer.resume, steer.stop],
+    "Take part": [talk.say, talk.goal, talk.board, talk.claim, talk.pr],
+    "Steer the run": [steer.pause, steer.resume, steer.scale, steer.budget, steer.wrap_up, steer.stop],
+    "Help a worker": [workers.wake, workers.restart, workers.kill, workers.permit, workers.retire, workers.shell],
+    "Afterwards": [results.export, results.rm],
+    "Set up": [prepare.init, prepare.doctor, prepare.completion],
 }
 
 
@@ -37,6 +41,7 @@ def build() -> App:
                 app.command(command)
             else:
                 app.command(command, group=section, sort_key=rank)
+    app["--help"].group = app["--version"].group = Group("About", sort_key=len(SECTIONS))
     return app
 
 

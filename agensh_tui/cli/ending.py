@@ -2,7 +2,6 @@
 
 from agensh_core import events as ev
 from agensh_core.client import Run, View
-from agensh_core.config.file import is_url
 from agensh_core.team import status
 from agensh_core.team.state import State
 from agensh_core.text import compact, dollars, one_line, plural, span
@@ -64,10 +63,12 @@ def _spent(state: State) -> str:
 
 
 def _next_steps(state: State) -> list[str]:
+    from agensh_core.export import source_of
+
     assert state.ending and state.ended
     export, resume = f"agensh export --run {state.name}", f"agensh resume --run {state.name}"
     steps = []
-    if state.scripted or state.config.repo is None or is_url(state.config.repo):
+    if source_of(state) is None:
         steps.append(
             f"It has no local repository to go back to. Export it to a folder with: {export} --to {state.name}"
         )

@@ -90,7 +90,12 @@ def why(worker: str, /, *, run: RunName = None) -> None:
             show("", f"{title}:", indent(tail(text, 2000), "  "))
 
 
-def events(*, since: int = 0, follow: Annotated[bool, Parameter(alias="-f")] = False, run: RunName = None) -> None:
+def events(
+    *,
+    since: Annotated[int, Parameter(metavar="SEQ")] = 0,
+    follow: Annotated[bool, Parameter(alias="-f")] = False,
+    run: RunName = None,
+) -> None:
     """Print the journal as JSON Lines.
 
     Args:

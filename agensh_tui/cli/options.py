@@ -11,6 +11,7 @@ from agensh_core.team.commands import Command
 from agensh_tui.cli.terminal import show
 
 T = TypeVar("T")
+Text = Annotated[str, Parameter(metavar="TEXT")]
 RunName = Annotated[
     str | None, Parameter(name="--run", metavar="NAME", help="Which run. Default: the only live one, else the latest.")
 ]

@@ -21,7 +21,7 @@ from agensh_tui.cli.terminal import columns, confirm, interactive, show, warn
 Detach = Annotated[bool, Parameter(help="Return once the hub is up, and ask nothing.")]
 
 
-def launcher() -> None:
+def launcher() -> int:
     """Open the launcher: past and live runs, and a form for a new one."""
     if not interactive():
         raise InputError("The launcher needs a terminal. See the other commands with: agensh --help")
@@ -30,11 +30,12 @@ def launcher() -> None:
     if chosen := run_launcher():
         with chosen:
             watch.in_console(chosen)
+    return 0
 
 
 def demo(
     *,
-    workers: Annotated[int, Parameter(validator=Number(gte=1, lte=MOST_WORKERS), show_default=True)] = 6,
+    workers: Annotated[int, Parameter(metavar="N", validator=Number(gte=1, lte=MOST_WORKERS), show_default=True)] = 6,
     name: NewName = None,
     headless: Headless = False,
     detach: Detach = False,
@@ -44,10 +45,10 @@ def demo(
     Args:
         workers: The size of the team.
     """
+    _check_mode(headless, detach)
     from agensh_core.demo import demo_config
     from agensh_core.launch import Plan, create, git, planning
 
-    _check_mode(headless, detach)
     git.checked_version()
     planning.check_file_limit(workers)
     with tempfile.TemporaryDirectory(prefix="agensh-demo-") as scratch:

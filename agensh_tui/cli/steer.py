@@ -73,7 +73,7 @@ def budget(
     usd: str | None = None,
     /,
     *,
-    worker: list[str] | None = None,
+    worker: Annotated[list[str] | None, Parameter(metavar="WORKER")] = None,
     tokens: Annotated[str | None, Parameter(metavar="TOKENS")] = None,
     run: RunName = None,
 ) -> None:

@@ -1,0 +1,48 @@
+"""Deletes a stored run, and says beforehand what would be lost."""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+
+from agensh_core.client import Run, View
+from agensh_core.errors import AgenshError, InputError
+from agensh_core.export import never_exported
+from agensh_core.text import plural
+
+
+def losses(run: Run) -> list[str]:
+    """A sentence for each kind of work that exists only in this run."""
+    _check_not_live(run)
+    try:
+        branches, state = never_exported(run), View(run).state
+    except AgenshError as error:
+        return [f"It cannot be read, so what it holds is not known. {error}"]
+    found = []
+    if branches:
+        more = f" and {plural(len(branches) - 5, 'other')}" if len(branches) > 5 else ""
+        found.append(f"It has work that was never exported, on {', '.join(branches[:5])}{more}.")
+    if not state.ended and any(worker.life for worker in state.workers.values()):
+        found.append("It was interrupted, so its workers' clones may hold work that was never saved.")
+    return found
+
+
+def remove(run: Run) -> None:
+    _check_not_live(run)
+    run.close()
+    with run.folder.locked():
+        _make_deletable(run.folder.path)
+        shutil.rmtree(run.folder.path)
+
+
+def _check_not_live(run: Run) -> None:
+    if run.alive:
+        raise InputError(f"{run.name} is live. End it first with: agensh stop --run {run.name}")
+
+
+def _make_deletable(top: Path) -> None:
+    """Some tools, such as Go, leave read-only folders. A link is never followed: a worker chose where it leads."""
+    for parent, folders, _ in os.walk(top):
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink() and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+                folder.chmod(stat.S_IRWXU)

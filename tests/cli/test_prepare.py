@@ -1,0 +1,53 @@
+import json
+import runpy
+from importlib.metadata import version
+from pathlib import Path
+
+from agensh_core.config import trust
+from agensh_core.config.file import ConfigFile
+from agensh_core.config.load import load
+from tests.launch.scratch import commit, repository
+
+GENERATOR = Path(__file__).parents[2] / "docs" / "generate.py"
+
+
+def test_init_writes_a_file_that_loads_without_a_question_and_is_never_overwritten(cwd, agensh, refusal):
+    commit(repository(cwd), "Cargo.toml")
+    assert "for a Rust project" in agensh("""init 'Read "naïve" C:\\ paths 🎉'""").out
+
+    file = ConfigFile.found_in(cwd)
+    config = load(file)
+    assert (config.goal, config.repo, config.check) == ('Read "naïve" C:\\ paths 🎉', str(cwd), "cargo test")
+    assert trust.unconfirmed(file) == []
+    assert "exists already" in refusal("init")
+
+
+def test_doctor_passes_when_a_run_could_start(agensh):
+    code, out, _ = agensh(
+        "doctor --harness-command sh --provider.base-url http://127.0.0.1:9 --budget none --no-sandbox"
+    )
+    assert code == 0
+    assert "warning  sandbox     Workers are not contained" in out
+
+
+def test_doctor_reports_every_problem_and_fails(cwd, agensh):
+    (cwd / "agensh.toml").write_text("wokers = 3")
+    code, out, _ = agensh("doctor --json")
+    problems = {finding["topic"]: finding["text"] for finding in json.loads(out) if finding["level"] == "problem"}
+    assert code == 1
+    assert 'Did you mean "workers"?' in problems["config"]
+    assert "No harness is installed" in problems["harness"]
+
+
+def test_the_version_is_that_of_the_package(agensh):
+    assert agensh("--version") == (0, version("agensh-tui") + "\n", "")
+
+
+def test_completion_knows_commands_and_flags(agensh):
+    script = agensh("completion bash").out
+    assert all(word in script for word in ("wrap-up", "--provider.base-url", "--no-sandbox"))
+
+
+def test_the_manual_is_current():
+    for page, expected in runpy.run_path(str(GENERATOR))["pages"]().items():
+        assert page.read_text(encoding="utf-8") == expected, "Run: python docs/generate.py"
