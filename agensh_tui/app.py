@@ -1,0 +1,110 @@
+"""The console: it wires a run to the screens, and keeps them up to date."""
+
+from typing import ClassVar
+
+from textual.command import CommandPalette
+
+from agensh_core.client import POLL, Run, View
+from agensh_core.team.commands import Stop
+from agensh_tui.alerts import Alerts, desktop_notification
+from agensh_tui.controls import Controls, Target
+from agensh_tui.palette import Commands
+from agensh_tui.panes.about import warnings
+from agensh_tui.screens.deck import Deck
+from agensh_tui.screens.main import MainScreen
+from agensh_tui.screens.pages import AboutScreen, HelpScreen, MoneyScreen, screen_of
+from agensh_tui.source import Lens, Source
+from agensh_tui.themed import ThemedApp
+from agensh_tui.widgets.dialogs import Answer
+
+
+def run_console(run: Run, *, readonly: bool = False) -> None:
+    """Show a run until the user leaves. The run goes on, unless they stopped it."""
+    ConsoleApp(Source(View(run), readonly=readonly)).run()
+
+
+class ConsoleApp(ThemedApp[None]):
+    TITLE = "agensh"
+    COMMANDS: ClassVar = {Commands}
+
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self.source, self.lens = source, Lens(source, self.keys)
+        self.controls = Controls(self, source)
+        self._alerts = Alerts(source)
+        self._leaving = self._ending_shown = False
+
+    def get_default_screen(self) -> MainScreen:
+        self.main = MainScreen(self.lens, self.controls)
+        return self.main
+
+    def on_mount(self) -> None:
+        self.set_interval(POLL, self._tick)
+
+    async def on_deck_open(self, event: Deck.Open) -> None:
+        if screen := screen_of(event.item, self.lens, self.controls):
+            await self.push_screen(screen)
+
+    async def action_problems(self) -> None:
+        only = self.screen is not self.main or not self.lens.problems_only
+        await self._go_home()
+        self.main.show_problems(only=only)
+
+    async def action_chat(self) -> None:
+        if refusal := self.controls.refusal("chat", Target()):
+            self.toast(refusal, "warning")
+        else:
+            await self._go_home()
+            self.main.write_message()
+
+    async def action_money(self) -> None:
+        await self._toggle(MoneyScreen)
+
+    async def action_help(self) -> None:
+        await self._toggle(HelpScreen)
+
+    async def action_about(self) -> None:
+        self.lens.read_warnings = set(warnings(self.source))
+        await self._toggle(AboutScreen)
+
+    def action_command_palette(self) -> None:
+        self.push_screen(CommandPalette(placeholder="Type a command"))
+
+    async def action_quit(self) -> None:
+        if not self.source.steerable:
+            self.exit()
+            return
+        explanation = f"The run goes on without the console. Come back with: agensh attach --run {self.source.run.name}"
+        answers = Answer("d", "detach", self.exit), Answer("s", "stop the run", self._stop_and_leave)
+        await self.controls.choose("Leave the console?", explanation, *answers)
+
+    def _stop_and_leave(self) -> None:
+        self._leaving = True
+        self.controls.send(Stop())
+
+    async def _tick(self) -> None:
+        changed = self.source.advance()
+        if self._leaving and not self.source.alive:
+            self.exit()
+        if changed and (needs := self._alerts.new()):
+            self._call_for_help(needs[0])
+        decks = [screen for screen in self.screen_stack if isinstance(screen, Deck)]
+        if decks and decks[-1].is_running and decks[-1].is_mounted:
+            decks[-1].tick(changed=changed)
+        if not self.source.state.ended:
+            self._ending_shown = False
+        elif not self._ending_shown and self.screen_stack == [self.main]:
+            self._ending_shown = True
+            await self.action_about()
+
+    def _call_for_help(self, need: str) -> None:
+        self.bell()
+        if self._driver:
+            self._driver.write(desktop_notification(self.source.run.name, need))
+
+    async def _toggle(self, kind: type[MoneyScreen | HelpScreen | AboutScreen]) -> None:
+        await (self.pop_screen() if isinstance(self.screen, kind) else self.push_screen(kind(self.lens, self.controls)))
+
+    async def _go_home(self) -> None:
+        while self.screen is not self.main:
+            await self.pop_screen()

@@ -1,0 +1,138 @@
+"""Builds the lines that the console draws. Text passes through here to be made harmless, and is never markup.
+
+Styles are the names of roles, such as `muted` or `bad`, which `themes.Palette` turns into colours.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from rich.console import Console
+from rich.text import Text
+
+from agensh_core import events as ev
+from agensh_core.team.status import RunState, WorkerState
+from agensh_core.text import printable
+
+Part: TypeAlias = str | tuple[str, str] | Text
+LONGEST_PART = 2_000
+WORKER_COLOURS = 8
+BARS = "▁▂▃▄▅▆▇█"
+
+STATES: dict[WorkerState | RunState, tuple[str, str]] = {
+    "failed": ("✗", "alarm"),
+    "stuck": ("▲", "alarm"),
+    "waiting": ("◆", "warn"),
+    "working": ("●", "good"),
+    "starting": ("◌", "info"),
+    "idle": ("○", "muted"),
+    "paused": ("‖", "warn"),
+    "done": ("✓", "info"),
+    "stopped": ("■", "muted"),
+    "running": ("●", "good"),
+    "wrapping_up": ("◐", "warn"),
+    "interrupted": ("▲", "alarm"),
+    "finished": ("✓", "info"),
+}
+"""The sign and the role of each state. Workers' states come first, in the order that they deserve attention."""
+
+_MEASURE = Console()
+
+
+def line(*parts: Part) -> Text:
+    text = Text(end="")
+    for part in parts:
+        if isinstance(part, Text):
+            text.append_text(part)
+        else:
+            words, role = (part, None) if isinstance(part, str) else part
+            text.append(printable(words[:LONGEST_PART]).replace("\n", " ").expandtabs(4), role)
+    return text
+
+
+def lines(text: str, role: str = "") -> list[Text]:
+    """A line for each in the text. A huge one is split, so that no line is costly to wrap."""
+    return [
+        line((whole[start : start + LONGEST_PART], role))
+        for whole in printable(text).split("\n")
+        for start in range(0, len(whole) or 1, LONGEST_PART)
+    ]
+
+
+def join(parts: Iterable[Part], separator: Part = "  ") -> Text:
+    return line(separator).join(text for text in map(line, parts) if text)
+
+
+def fit(part: Part, width: int, *, right: bool = False) -> Text:
+    """Exactly `width` cells."""
+    text = line(part if width > 0 else "")
+    text.truncate(max(1, width), overflow="ellipsis")
+    padding = " " * (width - text.cell_len)
+    return line(padding, text) if right else line(text, padding)
+
+
+def spread(left: Part, right: Part, width: int) -> Text:
+    """One part at each end of a line. The left one gives way."""
+    end = line(right)
+    return line(fit(left, width - end.cell_len - 1), " ", end) if end else fit(left, width)
+
+
+def wrap(text: Text, width: int) -> list[Text]:
+    return [text] if text.cell_len <= width else list(text.wrap(_MEASURE, max(2, width)))
+
+
+def hang(lead: Part, body: Iterable[Text], width: int, most: int | None = None) -> list[Text]:
+    """Lines wrapped to the right of a lead, and cut short after `most`."""
+    first = line(lead)
+    room = width - first.cell_len
+    wrapped = [piece for text in body for piece in wrap(text, room)] or [Text()]
+    if most is not None and len(wrapped) > most:
+        wrapped[most - 1 :] = [fit(line(wrapped[most - 1], "…"), room)]
+    return [line(" " * first.cell_len if index else first, piece) for index, piece in enumerate(wrapped)]
+
+
+def clickable(part: Part, action: str) -> Text:
+    text = line(part)
+    text.apply_meta({"@click": action})
+    return text
+
+
+def state(name: WorkerState | RunState) -> Text:
+    sign, role = STATES[name]
+    return line((f"{sign} {name.replace('_', ' ')}", role))
+
+
+def who(name: str) -> Text:
+    """A name, in a colour that stays with it across the panes."""
+    if name == ev.OPERATOR:
+        return line(("you", "key"))
+    number = name.removeprefix("w")
+    return line((name, f"worker{(int(number) - 1) % WORKER_COLOURS}" if number.isdecimal() else "muted"))
+
+
+def sparkline(values: Sequence[float]) -> Text:
+    peak = max(values, default=0)
+    return line(
+        *((BARS[max(1, round(6 * value / peak))], "accent") if value else (BARS[0], "faint") for value in values)
+    )
+
+
+def gauge(share: float, width: int, role: str = "accent") -> Text:
+    filled = round(min(1.0, max(0.0, share)) * width)
+    return line(("━" * filled, role), ("─" * (width - filled), "faint"))
+
+
+def diff(text: str) -> list[Text]:
+    drawn = lines(text.rstrip("\n"))
+    roles = {
+        "diff ": "heading",
+        "+++": "strong",
+        "---": "strong",
+        "index ": "muted",
+        "@@": "info",
+        "+": "good",
+        "-": "bad",
+    }
+    for one in drawn:
+        if role := next((role for start, role in roles.items() if one.plain.startswith(start)), None):
+            one.stylize(role)
+    return drawn

@@ -1,0 +1,1 @@
+"""The panes that look inside one worker."""

@@ -1,0 +1,167 @@
+"""Every key of the console. The bindings, the hints, the help and the command palette all come from this table."""
+
+import tomllib
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.keys import Keys, key_to_character
+
+from agensh_core.errors import InputError
+from agensh_core.folder import home
+from agensh_core.text import did_you_mean
+from agensh_tui import ink
+
+Group = Literal["Move", "Look", "Workers", "Team", "Work"]
+STEERING: tuple[Group, ...] = ("Workers", "Team", "Work")
+"""The groups whose keys change the run."""
+MOST_PANES = 8
+_SHORT = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn", "up": "↑", "down": "↓", "left": "←", "right": "→"}
+
+
+@dataclass(frozen=True)
+class Key:
+    id: str
+    """What users remap it by, so it never changes."""
+    keys: str
+    group: Group
+    label: str
+    help: str
+    handler: str = ""
+
+    @property
+    def action(self) -> str:
+        return self.handler or (f"screen.steer('{self.id}')" if self.group in STEERING else f"screen.{self.id}")
+
+
+_TABLE = [
+    Key("down", "j,down", "Move", "down", "Move down", "move(1)"),
+    Key("up", "k,up", "Move", "up", "Move up", "move(-1)"),
+    Key("page_down", "pagedown,ctrl+d", "Move", "page down", "Go a page down", "page(1)"),
+    Key("page_up", "pageup,ctrl+u", "Move", "page up", "Go a page up", "page(-1)"),
+    Key("top", "g,home", "Move", "top", "Go to the top", "top"),
+    Key("bottom", "G,end", "Move", "end", "Go to the end, and stay with what is new", "bottom"),
+    *(Key(f"pane_{n}", str(n), "Move", "pane", "Go to a pane", f"screen.pane({n})") for n in range(1, MOST_PANES + 1)),
+    Key("next_pane", "tab,right", "Move", "next pane", "Go to the next pane", "screen.turn(1)"),
+    Key("previous_pane", "shift+tab,left", "Move", "previous pane", "Go to the previous pane", "screen.turn(-1)"),
+    Key("open", "enter", "Move", "open", "Open the row, or fold and unfold it"),
+    Key("back", "escape", "Move", "back", "Clear a filter or the marks, or go back"),
+    Key("problems", "!", "Look", "problems", "Show problems only, worst first", "app.problems"),
+    Key("filter", "/", "Look", "filter", "Filter or search the pane"),
+    Key("follow", "f", "Look", "follow", "Follow one worker across the panes"),
+    Key("sort", "o", "Look", "sort", "Change the order of the rows"),
+    Key("zoom", "z", "Look", "zoom", "Zoom the pane"),
+    Key("unfold", "-", "Look", "unfold all", "Unfold or fold the whole transcript"),
+    Key("copy", "y", "Look", "copy", "Copy the row"),
+    Key("mark", "space", "Look", "mark", "Mark the worker"),
+    Key("mark_all", "*", "Look", "mark all", "Mark all workers shown, or none"),
+    Key("money", "$", "Look", "money", "Show tokens, cost and the forecast", "app.money"),
+    Key("about", "I", "Look", "run", "Show the goal, the warnings and how the run ended", "app.about"),
+    Key("theme", "T", "Look", "theme", "Switch to the next theme", "app.next_theme"),
+    Key("palette", ":,ctrl+p", "Look", "commands", "Open the command palette", "app.command_palette"),
+    Key("help", "?", "Look", "help", "Show the keys", "app.help"),
+    Key("leave", "q,ctrl+c", "Look", "leave", "Leave: detach or stop", "app.quit"),
+    Key("message", "m", "Workers", "message", "Send a direct message"),
+    Key("interrupt", "i", "Workers", "interrupt", "Interrupt with a message"),
+    Key("wake", "w", "Workers", "wake", "Wake, or interrupt the turn"),
+    Key("pause", "p", "Workers", "pause", "Pause"),
+    Key("resume", "r", "Workers", "resume", "Resume"),
+    Key("kill", "x", "Workers", "kill command", "Kill the running command"),
+    Key("restart", "ctrl+r", "Workers", "restart", "Restart with the same context"),
+    Key("reset", "F", "Workers", "fresh context", "Restart with a fresh context"),
+    Key("retire", "X", "Workers", "retire", "Retire"),
+    Key("allow", "a", "Workers", "allow", "Allow the permission request"),
+    Key("deny", "d", "Workers", "deny", "Deny the permission request"),
+    Key("worker_budget", "b", "Workers", "worker's budget", "Set a budget per worker"),
+    Key("shell", "s", "Workers", "shell", "Open a shell in the worker's clone"),
+    Key("chat", "c", "Team", "chat", "Write to the channel", "app.chat"),
+    Key("pause_team", "P", "Team", "pause team", "Pause the team"),
+    Key("resume_team", "R", "Team", "resume team", "Resume the team"),
+    Key("wrap_up", "W", "Team", "wrap-up", "Start the wrap-up"),
+    Key("postpone", "E", "Team", "postpone", "Postpone the deadline and the wrap-up"),
+    Key("call_off", "C", "Team", "call off", "Call off the wrap-up"),
+    Key("scale", "+", "Team", "team size", "Add or retire workers"),
+    Key("budget", "B", "Team", "budget", "Set the team's budget in dollars"),
+    Key("token_budget", "#", "Team", "token budget", "Set the team's budget in tokens"),
+    Key("amend_goal", "A", "Team", "amend goal", "Amend the goal"),
+    Key("stop", "S", "Team", "stop", "Stop the run"),
+    Key("write_entry", "e", "Work", "write entry", "Write an entry on the board"),
+    Key("release", "u", "Work", "release", "Release the claim"),
+    Key("review", "v", "Work", "review", "Review the pull request"),
+    Key("merge", "M", "Work", "merge", "Merge the pull request"),
+    Key("close", "D", "Work", "close", "Close the pull request"),
+]
+KEYS = {key.id: key for key in _TABLE}
+SCROLLING = ("down", "up", "page_down", "page_up", "top", "bottom")
+
+
+def bindings(*ids: str) -> list[BindingType]:
+    # With priority a key takes effect before the next is read, so what is typed ahead reaches the right widget.
+    return [Binding(KEYS[i].keys, KEYS[i].action, KEYS[i].help, show=False, priority=True, id=i) for i in ids]
+
+
+class Keymap:
+    """The keys in effect: the table's, but for those that the user has remapped."""
+
+    def __init__(self, remapped: dict[str, str] | None = None) -> None:
+        self.remapped = remapped or {}
+
+    @classmethod
+    def load(cls) -> "Keymap":
+        path = home() / "console.toml"
+        try:
+            keymap = cls(_remapped(path.read_text()))
+            keymap._check_clashes()
+        except FileNotFoundError:
+            return cls()
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot use {path}: {error}") from error
+        return keymap
+
+    def names(self, key_id: str) -> list[str]:
+        return [_SHORT.get(name, name) for name in self._keys(key_id)]
+
+    def hint(self, key_id: str, label: str | None = None) -> Text:
+        key = KEYS[key_id]
+        return ink.clickable(ink.line((self.names(key_id)[0], "key"), (f" {label or key.label}", "muted")), key.action)
+
+    def sheet(self) -> list[tuple[Group, str, list[str], str]]:
+        """For the help and the manual: each action's group, id, keys and purpose. The panes share a row."""
+        rows = []
+        for purpose, alike in groupby(_TABLE, lambda key: key.help):
+            first, *others = alike
+            key_id, names = first.id, self.names(first.id)
+            if others:
+                key_id, names = f"{first.id}…{others[-1].id}", [f"{names[0]}…{self.names(others[-1].id)[0]}"]
+            rows.append((first.group, key_id, names, purpose))
+        return rows
+
+    def _keys(self, key_id: str) -> list[str]:
+        return self.remapped.get(key_id, KEYS[key_id].keys).split(",")
+
+    def _check_clashes(self) -> None:
+        owners: dict[str, str] = {}
+        for key_id in KEYS:
+            for name in self._keys(key_id):
+                if (owner := owners.setdefault(key_to_character(name) or name, key_id)) != key_id:
+                    raise ValueError(f'"{name}" is the key of both {owner} and {key_id}. Remap one of them.')
+
+
+def _remapped(toml: str) -> dict[str, str]:
+    table = tomllib.loads(toml)
+    remapped = table.pop("keys", {})
+    if table or not isinstance(remapped, dict):
+        raise ValueError('it takes one table, [keys], with lines such as: wake = "ctrl+w"')
+    for key_id, keys in remapped.items():
+        if key_id not in KEYS:
+            raise ValueError(f'no action is named "{key_id}".{did_you_mean(key_id, KEYS)}')
+        if not isinstance(keys, str) or not all(_is_key(name.strip()) for name in keys.split(",")):
+            raise ValueError(f'{key_id} = {keys!r} names no key. Write it as in "w", "ctrl+w" or "f5,W".')
+    return {key_id: keys.replace(" ", "") for key_id, keys in remapped.items()}
+
+
+def _is_key(name: str) -> bool:
+    name = name.removeprefix("alt+")
+    return (len(name) == 1 and name.isprintable()) or name in {"comma", *(key.value for key in Keys)}

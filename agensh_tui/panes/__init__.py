@@ -1,0 +1,1 @@
+"""What each pane lists, and how it draws a row."""

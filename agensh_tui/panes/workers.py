@@ -1,0 +1,83 @@
+"""The table of workers."""
+
+from collections.abc import Callable, Sequence
+
+from rich.text import Text
+
+from agensh_core.team.state import Worker
+from agensh_core.text import one_line, stopwatch
+from agensh_tui import ink, remedies
+from agensh_tui.panes import cells
+from agensh_tui.source import Lens
+from agensh_tui.widgets.rows import Rows, Subject
+
+_URGENCY = {state: rank for rank, state in enumerate(ink.STATES)}
+_SLOTS = 8
+
+
+class WorkerRows(Rows[Worker]):
+    hints = ("open", "pause", "wake", "message", "wrap_up", "problems", "filter", "zoom", "follow", "mark", "money")
+    orders = ("name", "state", "cost", "age")
+
+    def __init__(self, lens: Lens) -> None:
+        self.lens, self.source = lens, lens.source
+
+    def items(self) -> Sequence[Worker]:
+        source, problems = self.source, self.lens.problems_only
+        self.title, self.empty = ("Problems" if problems else "Workers"), "No worker has a problem."
+        activities, workers = source.activities, source.state.workers
+        if problems:
+            return [workers[name] for name in source.problems() if self.matches(workers[name])]
+        ranks: dict[str, Callable[[Worker], float | tuple[float, float]]] = {
+            "name": self.key,
+            "state": lambda worker: _URGENCY[activities[worker.id].state],
+            "cost": lambda worker: (-worker.spend.dollars, -worker.spend.tokens.total),
+            "age": lambda worker: source.now if (since := activities[worker.id].since) is None else since,
+        }
+        return sorted(filter(self.matches, workers.values()), key=ranks[self.orders[self.order]])
+
+    def key(self, item: Worker) -> int:
+        return int(item.id[1:])
+
+    def words(self, item: Worker) -> str:
+        activity = self.source.activities[item.id]
+        return f"{item.id} {activity.state} {activity.reason}"
+
+    def subject(self, item: Worker) -> Subject:
+        return Subject(item.id)
+
+    def summary(self) -> str:
+        return f"{len(self.lens.marked)} marked" if self.lens.marked else ""
+
+    def heading(self, width: int) -> list[Text]:
+        heading = self._columns(width, "", "state", "doing", "for", "tokens", "cost", "")
+        heading.stylize("muted")
+        return [heading]
+
+    def draw(self, item: Worker, width: int) -> list[Text]:
+        source, activity = self.source, self.source.activities[item.id]
+        diagnosis = source.diagnosis(item.id)
+        role = {"stuck": "bad", "failed": "bad", "waiting": "warn", "working": ""}.get(activity.state, "muted")
+        row = self._columns(
+            width,
+            ink.line(ink.who(item.id), ("*", "key") if item.id in self.lens.marked else ""),
+            ink.state(activity.state),
+            ink.line(("! ", "warn") if diagnosis and not diagnosis.state else "", (one_line(activity.reason), role)),
+            ("" if activity.since is None else stopwatch(source.now - activity.since), "muted"),
+            cells.tokens(source.state, item),
+            cells.cost(source.state, item),
+            ink.sparkline([tokens for tokens, _ in item.spend.recent(source.now, _SLOTS)]),
+        )
+        if not self.lens.problems_only:
+            return [row]
+        indent = " " * (cells.name_width(source) + 1)
+        advice = remedies.advice(self.lens, item.id, width - len(indent), evidence=2)
+        return [row, *(ink.line(indent, text) for text in advice)]
+
+    def _columns(self, width: int, *parts: ink.Part) -> Text:
+        name, state, doing, age, tokens, cost, spark = parts
+        left = ink.line(ink.fit(name, cells.name_width(self.source) + 1), ink.fit(state, 11), doing)
+        right = ink.line(ink.fit(age, 7, right=True), ink.fit(tokens, 7, right=True), ink.fit(cost, 8, right=True))
+        if width < 56:
+            return ink.spread(left, ink.fit(cost, 7, right=True), width)
+        return ink.spread(left, ink.line(right, " ", ink.fit(spark, _SLOTS)) if width >= 70 else right, width)

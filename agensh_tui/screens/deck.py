@@ -1,0 +1,217 @@
+"""What every screen of the console is: a header, numbered panes that fold into tabs, and a line of hints."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from rich.text import Text
+from textual import events, getters
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.message import Message
+from textual.screen import Screen
+from textual.widgets import Input
+
+from agensh_core.text import plural, printable
+from agensh_tui import ink, keys, remedies
+from agensh_tui.controls import Controls, Target
+from agensh_tui.header import header
+from agensh_tui.source import Lens
+from agensh_tui.themed import ThemedApp
+from agensh_tui.widgets.canvas import Banner
+from agensh_tui.widgets.pane import Pane
+from agensh_tui.widgets.rows import Subject
+
+
+class Deck(Screen[None], inherit_bindings=False):
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings(*(key for key in keys.KEYS if key not in keys.SCROLLING))
+    AUTO_FOCUS = None
+    app = getters.app(ThemedApp)
+    way_out = "back"
+
+    class Open(Message):
+        """Asks the app for the screen of a row."""
+
+        def __init__(self, item: object) -> None:
+            super().__init__()
+            self.item = item
+
+    def __init__(self, lens: Lens, controls: Controls, panes: Sequence[Pane], about: Subject | None = None) -> None:
+        super().__init__()
+        self.lens, self.controls, self.panes, self.about = lens, controls, panes, about
+        self.pane = panes[0]
+        self._filter = Input(placeholder="filter", compact=True, select_on_focus=False, classes="filter")
+        for number, pane in enumerate(panes if panes[1:] else (), 1):
+            pane.number = number
+
+    def compose(self) -> ComposeResult:
+        yield Banner(lambda width: header(self.lens, width), classes="header")
+        yield from self.body()
+        yield self._filter
+        yield Banner(self._hints, classes="hints")
+
+    def body(self) -> ComposeResult:
+        yield Banner(self.tabs, classes="tabs")
+        yield from self.panes
+
+    @property
+    def tabbed(self) -> bool:
+        return True
+
+    @property
+    def advising(self) -> bool:
+        """Whether the selected worker's remedy is on the screen."""
+        return False
+
+    @property
+    def subject(self) -> Subject:
+        item = self.pane.list.selected
+        return self.about or (Subject() if item is None else self.pane.rows.subject(item))
+
+    @property
+    def target(self) -> Target:
+        worker, pr, claim = self.subject
+        if self.lens.marked and not self.about:
+            return Target(tuple(name for name in self.lens.source.state.workers if name in self.lens.marked), pr, claim)
+        advised = remedies.keys_for(self.lens.source, worker) if worker and self.advising else ()
+        return Target((worker,) if worker else (), pr, claim, advised)
+
+    def tick(self, *, changed: bool = True) -> None:
+        for pane in self.panes:
+            pane.display = pane is self.pane or not self.tabbed
+            if pane.display:
+                pane.tick(changed=changed)
+        if changed:
+            self.set_class(self.tabbed, "-tabbed")
+            for banner in self.query(Banner):
+                banner.sync()
+
+    def go_to(self, pane: Pane) -> None:
+        self.pane, pane.display = pane, True
+        self.set_focus(pane.list, scroll_visible=False)
+        self.tick()
+
+    def on_mount(self) -> None:
+        self._filter.display = False
+        self.go_to(self.pane)
+
+    def on_screen_resume(self) -> None:
+        self.tick()
+
+    def on_resize(self) -> None:
+        self.tick()
+
+    def on_descendant_focus(self) -> None:
+        if self.focused is not self._filter:
+            self._filter.display = False
+            self.pane = next((pane for pane in self.panes if self.focused in pane.children), self.pane)
+        self.tick()
+
+    def on_row_list_moved(self) -> None:
+        self.tick()
+
+    def on_row_list_opened(self) -> None:
+        self.action_open()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.input is self._filter and event.value != self.pane.rows.needle:
+            self.pane.rows.needle = event.value
+            self.pane.list.rewind()
+            self.tick()
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if event.input is self._filter:
+            self.go_to(self.pane)
+
+    def on_key(self, event: events.Key) -> None:
+        if isinstance(self.focused, Input) and event.key in ("up", "down"):
+            self.pane.list.action_move(1 if event.key == "down" else -1)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (isinstance(self.focused, Input) and action in ("open", "turn"))
+
+    async def action_steer(self, key_id: str) -> None:
+        await self.controls.perform(key_id, self.target)
+
+    def action_pane(self, number: int) -> None:
+        if number <= len(self.panes):
+            self.go_to(self.panes[number - 1])
+
+    def action_turn(self, by: int) -> None:
+        self.go_to(self.panes[(self.panes.index(self.pane) + by) % len(self.panes)])
+
+    def action_open(self) -> None:
+        if (item := self.pane.list.selected) is None:
+            return
+        if self.pane.rows.fold(item):
+            self.pane.list.hold()
+            self.tick()
+        else:
+            self.post_message(self.Open(item))
+
+    def action_back(self) -> None:
+        if isinstance(self.focused, Input) and self.focused is not self._filter:
+            self.go_to(self.pane)
+        elif self.pane.rows.needle or self.focused is self._filter:
+            self.pane.rows.needle = self._filter.value = ""
+            self.go_to(self.pane)
+        else:
+            self.retreat()
+
+    def retreat(self) -> None:
+        self.app.pop_screen()
+
+    def action_filter(self) -> None:
+        self._filter.value, self._filter.display = self.pane.rows.needle, True
+        self._filter.cursor_position = len(self._filter.value)
+        self.set_focus(self._filter, scroll_visible=False)
+
+    def action_sort(self) -> None:
+        rows = self.pane.rows
+        if not rows.orders:
+            self.app.toast("This pane has only one order.")
+            return
+        rows.order = (rows.order + 1) % len(rows.orders)
+        self.pane.list.rewind()
+        self.tick()
+
+    def action_unfold(self) -> None:
+        self.pane.rows.fold(None)
+        self.tick()
+
+    def action_copy(self) -> None:
+        rows, chosen = self.pane.rows, self.pane.list.selected
+        if text := printable("\n".join(map(rows.words, self.pane.list.items if chosen is None else [chosen]))):
+            self.app.copy_to_clipboard(text)
+            self.app.toast(f"Copied {plural(len(text), 'character')}.")
+
+    def action_follow(self) -> None:
+        worker = self.subject.worker
+        self.lens.followed = None if worker == self.lens.followed else worker
+        self.tick()
+
+    def tabs(self, width: int) -> list[Text]:
+        def tab(pane: Pane, *, short: bool) -> Text:
+            title = "" if short and pane is not self.pane else f" {pane.rows.title}"
+            label = ink.line((str(pane.number), "key"), (title, "muted"))
+            chosen = ink.line((f" {label.plain} ", "badge")) if pane is self.pane else label
+            return ink.clickable(chosen, f"screen.pane({pane.number})")
+
+        if not (self.tabbed and self.panes[1:]):
+            return []
+        rows = [
+            ink.join((tab(p, short=short) for p in self.panes), gap)
+            for short, gap in ((False, "   "), (False, " "), (True, "  "))
+        ]
+        return [next((row for row in rows if row.cell_len <= width), rows[-1])]
+
+    def _hints(self, width: int) -> list[Text]:
+        keymap = self.lens.keys
+        if isinstance(self.focused, Input):
+            verb = " keep the filter  " if self.focused is self._filter else " send  "
+            return [ink.line(("enter", "key"), (verb, "muted"), keymap.hint("back"))]
+        wanted = dict.fromkeys((*self.target.advised, *self.pane.rows.hints, "palette"))
+        usable = (key for key in wanted if self.lens.source.steerable or keys.KEYS[key].group not in keys.STEERING)
+        hints, always = list(map(keymap.hint, usable)), ink.join(map(keymap.hint, ("help", self.way_out)))
+        while hints and ink.join([*hints, always]).cell_len > width:
+            hints.pop()
+        return [ink.spread(ink.join(hints), always, width)]

@@ -1,0 +1,127 @@
+"""The one seam between the panes and a run: its state at some moment, and its history up to that moment."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol, TypeVar
+
+from agensh_core import events as ev
+from agensh_core.client import Run
+from agensh_core.journal.history import END
+from agensh_core.team import status
+from agensh_core.team.state import PullRequest, State
+from agensh_tui.keys import Keymap
+
+E = TypeVar("E", bound=ev.Event)
+About = int | str | Sequence[int | str] | None
+_STRIDE = 2_000
+_REFUSALS_KEPT = 20
+_REFUSALS_WITHIN = 50_000
+
+
+class Timeline(Protocol):
+    """`client.View` is the live one. Another may move its state to any seq, backwards too."""
+
+    run: Run
+    state: State
+    alive: bool
+
+    @property
+    def now(self) -> float: ...
+
+    def refresh(self) -> object: ...
+
+
+class Source:
+    def __init__(self, timeline: Timeline, *, readonly: bool = False) -> None:
+        self.run, self.readonly = timeline.run, readonly
+        self.state, self.alive, self.now = timeline.state, timeline.alive, timeline.now
+        self._timeline = timeline
+        self._seq = self.state.seq
+        self.refusals = self._refusals_after(0)
+        """The latest hosts that workers were not allowed to reach."""
+
+    def advance(self) -> bool:
+        """Move with the timeline, and tell whether anything may look different. Clocks show whole seconds."""
+        timeline = self._timeline
+        timeline.refresh()
+        seen, now = self._seq, timeline.now
+        if (timeline.state.seq, timeline.alive, int(now)) == (seen, self.alive, int(self.now)):
+            return False
+        self.state, self.alive, self.now, self._seq = timeline.state, timeline.alive, now, timeline.state.seq
+        self.__dict__.pop("activities", None)
+        if self._seq < seen:
+            self.refusals = self._refusals_after(0)
+        else:
+            self.refusals = [*self.refusals, *self._refusals_after(seen)][-_REFUSALS_KEPT:]
+        return True
+
+    @cached_property
+    def activities(self) -> dict[str, status.Activity]:
+        state = self.state
+        return {name: status.activity(state, w, self.now, alive=self.alive) for name, w in state.workers.items()}
+
+    @property
+    def run_state(self) -> status.RunState:
+        return status.run_state(self.state, alive=self.alive)
+
+    @property
+    def live(self) -> bool:
+        return self.alive and not self.state.ending
+
+    @property
+    def steerable(self) -> bool:
+        return self.live and not self.readonly
+
+    def diagnosis(self, worker: str) -> ev.Diagnosis | None:
+        found = self.state.workers[worker]
+        return found.diagnosis if self.live and not found.retired else None
+
+    def problems(self) -> list[str]:
+        """The workers that may need a person, worst first. Warnings come last."""
+        ranks = {state: rank for rank, state in enumerate(status.PROBLEMS)}
+        troubled = [
+            (ranks.get(activity.state, len(ranks)), activity.since or 0.0, name)
+            for name, activity in self.activities.items()
+            if activity.state in ranks or self.diagnosis(name) or self.asks(name)
+        ]
+        return [name for *_, name in sorted(troubled, key=lambda problem: problem[:2])]
+
+    def asks(self, worker: str) -> str | None:
+        """The permission that a worker wants from the operator."""
+        return self.state.workers[worker].permission if self.live and self.state.config.permissions == "ask" else None
+
+    def latest(
+        self, kind: type[E], *, about: About = None, after: int = 0, before: int = END, limit: int = -1
+    ) -> list[E]:
+        before = min(before, self.state.seq + 1)
+        return self.run.history.latest(kind, about=about, after=after, before=before, limit=limit)
+
+    def forward(self, kind: type[E], *, about: About = None, after: int = 0) -> Iterator[E]:
+        for start in range(after, self.state.seq, _STRIDE):
+            yield from self.latest(kind, about=about, after=start, before=start + _STRIDE + 1)
+
+    def at(self, seqs: Sequence[int]) -> list[ev.Event]:
+        return self.run.history.at(seqs)
+
+    def pr(self, number: int) -> PullRequest | None:
+        return self.state.prs.get(number) or next(iter(self.run.history.prs(number, until=self.state.seq)), None)
+
+    def _refusals_after(self, seq: int) -> list[ev.HostRefused]:
+        # Refusals have no index of their own, so a search for them must not span a long run.
+        return self.latest(ev.HostRefused, after=max(seq, self.state.seq - _REFUSALS_WITHIN), limit=_REFUSALS_KEPT)
+
+
+@dataclass
+class Lens:
+    """How the operator is looking at a source. All panes share one."""
+
+    source: Source
+    keys: Keymap
+    marked: set[str] = field(default_factory=set)
+    followed: str | None = None
+    problems_only: bool = False
+    read_warnings: set[str] = field(default_factory=set)
+
+    def follows(self, *names: str | None) -> bool:
+        return self.followed is None or self.followed in names

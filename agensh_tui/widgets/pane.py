@@ -1,0 +1,42 @@
+"""A titled frame around one list."""
+
+from typing import Any
+
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widget import Widget
+
+from agensh_core.text import one_line
+from agensh_tui.widgets.row_list import RowList
+from agensh_tui.widgets.rows import Rows
+
+
+class Pane(Vertical):
+    def __init__(self, rows: Rows[Any], *below: Widget, classes: str | None = None) -> None:
+        self.list = RowList(rows)
+        self.number: int | None = None
+        self._labels = ("", "")
+        super().__init__(self.list, *below, classes=classes)
+
+    @property
+    def rows(self) -> Rows[Any]:
+        return self.list.rows
+
+    def tick(self, *, changed: bool) -> None:
+        if self.list.poll() or changed:
+            self.list.sync()
+        rows = self.rows
+        notes = [
+            rows.summary(),
+            f"by {rows.orders[rows.order]}" if rows.order else "",
+            f"/{rows.needle}" if rows.needle else "",
+            "scrolled" if rows.tail and not self.list.following else "",
+        ]
+        labels = one_line(f"{self.number or ''} {rows.title}", 200), one_line(" · ".join(filter(None, notes)), 200)
+        if labels != self._labels:
+            self._labels = labels
+            self.border_title, self.border_subtitle = map(Content, labels)
+
+    def on_click(self) -> None:
+        if not self.has_focus_within:
+            self.list.focus()
