@@ -17,7 +17,6 @@ from agensh_core.launch.git import FETCH, IDENTITY, ask, git
 from agensh_core.team.state import State
 from agensh_core.text import one_line
 
-MAIN = "refs/heads/main"
 USAGE_COLUMNS = (
     *("seq", "time", "worker", "model", "status"),
     *("input", "cached", "cache_write", "output", "cost_usd", "estimated", "seconds", "error"),
@@ -56,7 +55,7 @@ def to_branch(run: Run, *, squash: bool = False) -> Exported:
     if not _is_repository(source):
         raise InputError(f"The repository {source} is no longer there. {to_a_folder}")
     present = ask(source, "rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
-    main = git(run.folder.repository, "rev-parse", MAIN)
+    main = state.main
     if squash or present != main:
         _check_ours(source, branch, present, record)
 
@@ -65,7 +64,7 @@ def to_branch(run: Run, *, squash: bool = False) -> Exported:
     # Naming the old value makes git refuse if the branch has moved since it was looked at.
     git(source, "update-ref", "--no-deref", "-m", "agensh export", f"refs/heads/{branch}", commit, present or "")
     _keep(run.folder, _Record(branch=commit, commits=record.commits | {main}))
-    return Exported(source, branch, commit, tuple(_unfinished(run.folder)))
+    return Exported(source, branch, commit, tuple(_unfinished(run.folder, main)))
 
 
 def to_folder(run: Run, folder: Path, *, squash: bool = False) -> Exported:
@@ -73,7 +72,7 @@ def to_folder(run: Run, folder: Path, *, squash: bool = False) -> Exported:
     clone, board, usage = (folder.absolute() / name for name in ("repo", "board.jsonl", "usage.csv"))
     if taken := next((path for path in (clone, board, usage) if path.exists()), None):
         raise InputError(f"{taken} exists already. Export to another folder, or move it away.")
-    main, unfinished = git(origin, "rev-parse", MAIN), _unfinished(run.folder)
+    main, unfinished = state.main, _unfinished(run.folder, state.main)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         commit = _clone(origin, clone, state, {"main": main} | unfinished, squash)
@@ -91,22 +90,23 @@ def to_folder(run: Run, folder: Path, *, squash: bool = False) -> Exported:
 
 def never_exported(run: Run) -> list[str]:
     """The branches, main among them, that have commits which exist nowhere else."""
-    safe = {run.history.created().base, *_recall(run.folder).commits}
-    heads = {"main": git(run.folder.repository, "rev-parse", MAIN)} | _unfinished(run.folder)
+    state = View(run).state
+    safe = {state.base, *_recall(run.folder).commits}
+    heads = {"main": state.main} | _unfinished(run.folder, state.main)
     return [branch for branch, commit in heads.items() if commit not in safe]
 
 
-def _unfinished(folder: RunFolder) -> dict[str, str]:
+def _unfinished(folder: RunFolder, main: str) -> dict[str, str]:
     """Commits that main lacks, by branch. A checkpoint counts only where no branch holds its work."""
-    branches = dict(_unmerged(folder, "refs/heads/"))
-    for name, commit in _unmerged(folder, "refs/saved/"):
+    branches = dict(_unmerged(folder, main, "refs/heads/"))
+    for name, commit in _unmerged(folder, main, "refs/saved/"):
         if not git(folder.repository, "for-each-ref", "--count=1", f"--contains={commit}", "refs/heads/"):
             branches[f"saved/{name}"] = commit
     return branches
 
 
-def _unmerged(folder: RunFolder, prefix: str) -> Iterator[tuple[str, str]]:
-    listing = ("for-each-ref", f"--no-merged={MAIN}", "--format=%(objectname) %(refname)", f"{prefix}w[0-9]*/**")
+def _unmerged(folder: RunFolder, main: str, prefix: str) -> Iterator[tuple[str, str]]:
+    listing = ("for-each-ref", f"--no-merged={main}", "--format=%(objectname) %(refname)", f"{prefix}w[0-9]*/**")
     for line in filter(None, git(folder.repository, *listing).split("\n")):
         commit, _, ref = line.partition(" ")
         yield ref.removeprefix(prefix), commit

@@ -39,6 +39,12 @@ def test_the_result_becomes_a_branch_and_nothing_else_changes(source, run):
     assert not (source / ".git" / "FETCH_HEAD").exists()
 
 
+def test_after_a_crash_the_journal_decides_what_main_is(source, run):
+    main = work(run, "writer.py")
+    git(run.folder.repository, "update-ref", "refs/heads/main", "main^")
+    assert to_branch(run).commit == git(source, "rev-parse", "agensh/team") == main
+
+
 def test_a_later_export_moves_the_branch_even_from_a_squash(source, run):
     to_branch(run, squash=True)
     main = work(run, "writer.py")

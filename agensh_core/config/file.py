@@ -98,6 +98,8 @@ def _syntax_problem(path: Path, text: str, message: str) -> str:
     line = lines[number - 1]
     if cause == "Cannot overwrite a value":
         cause = "This key is set twice"
+    elif line.lstrip().startswith("```"):
+        cause = "This is a Markdown fence. Remove it, and the one at the end"
     elif re.search("[“”„‘’]", line):
         cause += '. Use straight quotes (") in place of curly ones'
     elif odd := re.search("[\u00a0\u200b\u202f\u3000\ufeff]", line):

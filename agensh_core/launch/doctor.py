@@ -12,6 +12,7 @@ from agensh_core.harness.resolve import installed
 from agensh_core.launch import git, planning, source
 from agensh_core.launch.planning import Environ
 from agensh_core.launch.terms import login_warnings, terms
+from agensh_core.runtimes.survey import survey
 from agensh_core.text import plural
 
 Level = Literal["ok", "warning", "problem"]
@@ -88,8 +89,6 @@ def _limits(config: Config, environ: Environ) -> Notes:
 
 
 def _sandbox(config: Config, environ: Environ) -> Notes:
-    from agensh_core.runtimes.survey import survey
-
     found = survey(config, environ)
     if not config.sandbox:
         yield "warning", planning.NOT_CONTAINED

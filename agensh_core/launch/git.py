@@ -13,6 +13,8 @@ IDENTITY = ("-c", "user.name=Agensh", "-c", "user.email=agensh@localhost")
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
 # Looking at the user's repository must neither write its index nor run its programs.
 _HANDS_OFF = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
+_BY_COMMIT = ("-c", "protocol.version=2")
+"""Older protocols fetch only what a ref points at."""
 
 
 def git(folder: Path, *arguments: str | Path) -> str:
@@ -21,7 +23,7 @@ def git(folder: Path, *arguments: str | Path) -> str:
         raise InputError("git is not installed, or not on PATH. Install git 2.38 or later.")
     from git import Git  # GitPython is slow to import, and fails to where git is missing.
 
-    command = ["git", "-C", str(folder), *_HANDS_OFF, *map(str, arguments)]
+    command = ["git", "-C", str(folder), *_HANDS_OFF, *_BY_COMMIT, *map(str, arguments)]
     status, output, errors = Git().execute(
         command, with_extended_output=True, with_exceptions=False, env={"GIT_TERMINAL_PROMPT": "0"}
     )

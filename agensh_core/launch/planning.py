@@ -15,6 +15,7 @@ from agensh_core.harness.preset import Preset, load_presets
 from agensh_core.harness.resolve import resolve
 from agensh_core.launch import git, source
 from agensh_core.launch.terms import login_warnings, terms
+from agensh_core.runtimes.survey import survey
 from agensh_core.text import plural
 
 G = TypeVar("G", bound=Group)
@@ -97,8 +98,6 @@ def settle_budget(config: Config) -> Config:
 
 def check_machine(config: Config, environ: Environ) -> list[str]:
     """Refuse a team that cannot run here, and return the warnings for one that can."""
-    from agensh_core.runtimes.survey import survey
-
     check_file_limit(config.workers)
     found = survey(config, environ)
     if config.sandbox and found.problem:

@@ -6,17 +6,16 @@ from dataclasses import replace
 
 from agensh_core.client import Run, View
 from agensh_core.errors import InputError
+from agensh_core.hub.spawn import start_hub
 from agensh_core.launch.planning import check_keys, check_machine
 from agensh_core.team import budget, control, fold
-from agensh_core.team.commands import Command
+from agensh_core.team.commands import Command, Resume
 
 
-def revive(run: Run, changes: Sequence[Command] = (), *, headless: bool = False) -> None:
-    """`changes` give the run more time or budget before anyone starts."""
+def revive(run: Run, changes: Sequence[Command] = (), *, workers: tuple[str, ...] = (), headless: bool = False) -> None:
+    """`changes` give the run more time or budget before anyone starts. A pause ends, for `workers` or for all."""
     _rehearse(run, changes)
-    from agensh_core.hub.spawn import start_hub
-
-    start_hub(run.folder, headless=headless, commands=changes)
+    start_hub(run.folder, headless=headless, commands=[*changes, Resume(workers=workers)])
 
 
 def _rehearse(run: Run, changes: Sequence[Command]) -> None:

@@ -50,10 +50,9 @@ def resume(
             return watch.headless(found) if headless else 0
         from agensh_core.launch import revive
 
-        changes.append(do.Resume(workers=workers))
         if headless:
-            return watch.headless(found, lambda: revive(found, changes, headless=True))
-        revive(found, changes)
+            return watch.headless(found, lambda: revive(found, changes, workers=workers, headless=True))
+        revive(found, changes, workers=workers)
         show(f"Revived {found.name}.", *ending.ways_back(found))
         return 0
 

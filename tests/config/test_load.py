@@ -54,6 +54,7 @@ def test_a_legacy_code_page_is_refused_at_its_line():
         ("model = “big”", 5, "Use straight quotes"),
         ('repo = "C:\\Users\\me"', 5, "'single quotes'"),
         ('goal = "again"', 5, "This key is set twice."),
+        ("```toml", 5, "Markdown fence"),
         ("workers = 0", 5, "It must be greater than or equal to 1."),
         ("workers = 2.5", 5, "Give a whole number."),
         ('env = "TOKEN"', 5, "Give a list"),

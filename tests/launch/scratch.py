@@ -83,4 +83,9 @@ def work(run, name, ref="refs/heads/main"):
     made = commit(clone, name)
     git(clone, "push", "origin", f"HEAD:{ref}")
     shutil.rmtree(clone)
+    if ref == "refs/heads/main":
+        number = len(run.history.prs()) + 1
+        opened = ev.PrOpened(actor="w1", number=number, branch="w1/work", head=made, title=name)
+        record(run, opened, ev.PrMerged(actor="w1", number=number, head=made, commit=made))
+        run.close()
     return made
