@@ -3,6 +3,7 @@
 Reading goes straight to the journal, so it is the same for live and ended runs. Commands go to the hub.
 """
 
+import asyncio
 import time
 from collections.abc import Iterator
 from functools import cached_property
@@ -112,6 +113,16 @@ class Run:
     def uncommitted(self, worker: str) -> str:
         """The diff of what a live worker has not committed, new files included."""
         return self._request("GET", f"/workers/{worker}/diff").text
+
+    def pr_diff(self, number: int) -> str:
+        """What a PR changes, up to a size that a screen can take."""
+        from agensh_core.forge.repository import Repository
+
+        if not (prs := self.history.prs(number)):
+            raise InputError(f"There is no PR #{number}.")
+        merges = self.history.latest(ev.PrMerged, about=number)
+        base = f"{merges[0].commit}^" if merges else "main"
+        return asyncio.run(Repository(self.folder.repository).diff(base, prs[0].head, limit=1_000_000))
 
     def _request(self, method: str, path: str, body: str | None = None) -> "httpx.Response":
         import httpx  # It is slow to import, and most readers never send anything.

@@ -35,6 +35,8 @@ class Diagnosis(Value):
     state: Literal["stuck", "waiting", "failed"] | None
     """None for a warning that leaves the worker's state as it is."""
     reason: str
+    since: float | None = None
+    """When the trouble began, on the run's clock."""
     evidence: tuple[str, ...] = ()
     remedy: str
     cure: Order | None = None
@@ -80,6 +82,8 @@ class WorkerExited(WorkerEvent):
     error: str | None = None
     """None when the hub ended this life on purpose."""
     out_of_memory: bool = False
+    saved: bool = False
+    """The hub holds all that was in its clone."""
 
 
 class WorkerFailed(WorkerEvent):
@@ -124,8 +128,15 @@ class TurnEnded(WorkerEvent):
     type: str = "turn_ended"
     cancelled: bool = False
     error: str | None = None
+    wants_login: bool = False
     last_words: str = ""
-    committed: bool = False
+
+
+class Committed(WorkerEvent):
+    """A checkpoint found a new commit by this worker in its clone."""
+
+    type: str = "committed"
+    commit: str
 
 
 class ToolCalled(WorkerEvent):

@@ -28,11 +28,14 @@ class WireLog:
             line = _line(wire, _shortened(message))
         if len(line) > 4 * LONGEST_LINE:
             line = _line("stderr", f"[a message of {len(line):,} bytes is left out]")
-        for secret in self._secrets:
-            line = line.replace(secret, b"[secret]")
         # Opening for each line keeps a large team from holding a descriptor per worker.
         with self._path.open("ab") as log:
-            log.write(line)
+            log.write(self.redact(line))
+
+    def redact(self, data: bytes) -> bytes:
+        for secret in self._secrets:
+            data = data.replace(secret, b"[secret]")
+        return data
 
 
 def _line(wire: Wire, message: object) -> bytes:

@@ -70,6 +70,13 @@ class History:
         found = self._select(f"{' AND '.join(where)} ORDER BY seq DESC LIMIT ?", *values, limit)
         return [event for event in reversed(found) if isinstance(event, kind)]
 
+    def conversation(self, worker: str, after: int | None, limit: int) -> list[ev.MessageSent]:
+        """The posts and DMs that a worker may read: the first ones after a seq, or else the latest."""
+        visible = "topic = 'chat' AND seq > ? AND (subject IN ('channel', ?) OR json_extract(body, '$.actor') = ?)"
+        order = "DESC" if after is None else "ASC"
+        found = self._select(f"{visible} ORDER BY seq {order} LIMIT ?", after or 0, worker, worker, limit)
+        return sorted((event for event in found if isinstance(event, ev.MessageSent)), key=lambda event: event.seq)
+
     def entries(self, after: int, until: int = END) -> list[ev.EntryWritten]:
         """Board entries by their ids."""
         found = self._select("topic = 'board' AND subject > ? AND subject <= ? ORDER BY subject", after, until)

@@ -51,6 +51,10 @@ class Journal:
         self._stamped = stamped_at
         for event in stamped:
             fold.apply(self.state, event)
+        self.nudge()
+
+    def nudge(self) -> None:
+        """Have the waiting conditions tried soon, for one that reads more than the state."""
         self._changed.set()
 
     async def sync(self) -> None:

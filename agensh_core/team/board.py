@@ -50,6 +50,18 @@ def release(state: State, actor: str, claim_id: int | None) -> ev.ClaimEnded:
     raise InputError(f"Give the id of one of your live claims: {listed(own)}.")
 
 
+def leave(state: State, worker: str) -> list[ev.ClaimEnded]:
+    """End the claims of a worker that has stopped working, and offer what it began to the team.
+
+    One that is merely done keeps the claims of its open PRs, which their merge will end.
+    """
+    owner = state.workers[worker]
+    if owner.gone:
+        return [end(claim, "abandoned", branches=list(owner.branches)) for claim in state.claims_of(worker)]
+    in_review = {claim for pr in state.prs.values() for claim in pr.claims}
+    return [end(claim, "released", worker) for claim in state.claims_of(worker) if claim.id not in in_review]
+
+
 def end(
     claim: Claim,
     cause: Literal["merged", "released", "abandoned"],

@@ -156,7 +156,7 @@ def _scale(state: State, size: int) -> Decision:
         added = ev.WorkersAdded(count=size - len(active))
         return Decision([added], f"Adding {plural(added.count, 'worker')}.")
     # Those with the least in hand go first, and the newest among equals.
-    by_need = sorted(active[::-1], key=lambda w: (bool(state.claims_of(w.id)), not (w.done or w.failure)))
+    by_need = sorted(active, key=lambda w: (bool(state.claims_of(w.id)), not (w.done or w.failure), -int(w.id[1:])))
     return _order(by_need[: len(active) - size], "retire", "Retiring {}.")
 
 

@@ -82,13 +82,11 @@ def close(state: State, actor: str, number: int) -> ev.PrClosed:
     return ev.PrClosed(actor=actor, number=find(state, number).number)
 
 
-def land(state: State, merged: ev.PrMerged) -> list[ev.Event]:
-    """A merge, and what it ends: the PR's claims, and the PR that it replaces with the claims of that."""
-    pr = state.prs[merged.number]
-    events: list[ev.Event] = [merged]
-    claims = set(pr.claims)
-    if replaced := state.prs.get(pr.replaces or 0):
-        events.append(ev.PrClosed(number=replaced.number, reason=f"replaced by #{pr.number}"))
-        claims.update(replaced.claims)
-    ended = [board.end(state.claims[claim], "merged") for claim in sorted(claims) if claim in state.claims]
-    return [*ended, *events]
+def land(state: State, merges: Sequence[ev.PrMerged]) -> list[ev.Event]:
+    """Merges, with what they end: the PRs that they replace, and the claims of all of those."""
+    landed = {merge.number: state.prs[merge.number] for merge in merges}
+    replaced = {pr.replaces: pr for pr in landed.values() if pr.replaces in state.prs and pr.replaces not in landed}
+    closings = [ev.PrClosed(number=old, reason=f"replaced by #{new.number}") for old, new in replaced.items() if old]
+    numbers = [*landed, *(closing.number for closing in closings)]
+    claims = {claim for number in numbers for claim in state.prs[number].claims} & state.claims.keys()
+    return [*(board.end(state.claims[claim], "merged") for claim in sorted(claims)), *merges, *closings]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from agensh_core import events as ev
-from agensh_core.team import board, budget, turns
+from agensh_core.team import budget, turns
 from agensh_core.team.state import State, Worker
 
 
@@ -13,7 +13,7 @@ def due(state: State, now: float) -> list[ev.Event]:
         return []
     if halt := _end(state, now) or _pause(state):
         return [halt]
-    return [*_reminders(state, now), *_wave(state, now), *_worker_budgets(state), *_abandoned(state)]
+    return [*_reminders(state, now), *_wave(state, now), *_worker_budgets(state)]
 
 
 def pause(state: State, cause: ev.PauseCause, reason: str) -> ev.RunPaused | ev.RunEnding:
@@ -56,6 +56,10 @@ def _pause(state: State) -> ev.RunPaused | ev.RunEnding | None:
         if (call := worker.last_fault) and call.fault in ("refused", "quota"):
             problem = "refused the key" if call.fault == "refused" else "says that the quota is used up"
             return pause(state, "provider", f"The provider {problem} (HTTP {call.status}): {call.error}")
+        if worker.streaks.errors and worker.wants_login:
+            return pause(state, "provider", f"{worker.id}: {worker.last_error}")
+        if not state.spend.requests and worker.streaks.errors >= 3 and not (call and call.fault == "rate_limit"):
+            return pause(state, "provider", f"No model request has worked yet. {worker.id}: {worker.last_error}")
     return None
 
 
@@ -90,10 +94,3 @@ def _worker_budgets(state: State) -> Iterator[ev.Event]:
                 yield ev.WorkerOrdered(worker=worker.id, order="retire")
             else:
                 yield ev.WorkerPaused(worker=worker.id, reason=reason)
-
-
-def _abandoned(state: State) -> Iterator[ev.Event]:
-    for claim in state.claims.values():
-        owner = state.workers[claim.worker]
-        if owner.gone and owner.phase == "down":
-            yield board.end(claim, "abandoned", branches=list(owner.branches))

@@ -21,6 +21,8 @@ class Letter:
     """The deepest rest that it ends. What wakes a done worker also wakes an idle one."""
     hops: int = 0
     """How many messages in a row led to this one with no work in between."""
+    offered: bool = False
+    """It was in a prompt that the harness may not have taken."""
 
 
 @dataclass(slots=True)
@@ -29,6 +31,14 @@ class Call:
     fingerprint: str
     shell: bool
     started: float
+
+
+@dataclass(slots=True)
+class PastCall:
+    title: str
+    fingerprint: str
+    """Equal for two calls with the same input and output."""
+    error: str | None
 
 
 @dataclass(slots=True)
@@ -60,8 +70,9 @@ class Streaks:
     """Used since the last progress."""
     requests: int = 0
     """Made since the last progress."""
-    calls: list[tuple[str, str, str | None]] = field(default_factory=list)
-    """The latest tool calls: a fingerprint of input and output, the title, and the error."""
+    rejections: int = 0
+    """Of its PRs, since one was merged or it was last given an order."""
+    calls: list[PastCall] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -80,7 +91,12 @@ class Worker:
     session: str | None = None
     briefed: bool = False
     """Its context holds the briefing."""
+    ready_at: float = 0.0
     has_tools: bool = False
+    commit: str = ""
+    """Its newest commit."""
+    unsaved: bool = False
+    """Its clone may hold work that the hub does not."""
     context: tuple[int, int] | None = None
     """Tokens used, and the size."""
 
@@ -101,6 +117,7 @@ class Worker:
     """What it was doing when its last turn was interrupted, perhaps an empty string."""
     last_words: str = ""
     last_error: str = ""
+    wants_login: bool = False
     last_fault: ev.ModelCalled | None = None
     out_of_memory: bool = False
     progress_at: float = 0.0

@@ -46,7 +46,7 @@ def activity(state: State, worker: Worker, now: float, *, alive: bool = True) ->
     if reason := turns.held(state, worker):
         return Activity("paused", one_line(reason))
     if (diagnosis := worker.diagnosis) and diagnosis.state:
-        return Activity(diagnosis.state, diagnosis.reason, worker.heal_from)
+        return Activity(diagnosis.state, diagnosis.reason, diagnosis.since)
     if worker.phase != "ready":
         return _starting(state, worker)
     if worker.turn:

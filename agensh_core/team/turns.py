@@ -32,6 +32,11 @@ def held(state: State, worker: Worker) -> str | None:
     return worker.paused or overspent(state) or over_own_budget(worker)
 
 
+def leaving(state: State, worker: Worker) -> bool:
+    """Whether the worker's present life is to end."""
+    return state.ending is not None or worker.gone or worker.restarting
+
+
 def over_own_budget(worker: Worker) -> str | None:
     if worker.budget is not None and worker.spend.dollars >= worker.budget:
         return f"Its budget of {dollars(worker.budget)} is spent."

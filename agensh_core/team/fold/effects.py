@@ -39,7 +39,7 @@ def rouse(state: State, event: ev.Event) -> None:
 def credit(state: State, name: str) -> None:
     """Note that a worker made progress: a commit, an entry, a review or a merge."""
     if worker := state.workers.get(name):
-        worker.streaks = Streaks(calls=worker.streaks.calls)
+        worker.streaks = Streaks(calls=worker.streaks.calls, rejections=worker.streaks.rejections)
         worker.progress_at, worker.wrote_to = state.clock, None
         if worker.turn:
             worker.turn.progress, worker.turn.hops = True, 0

@@ -98,9 +98,11 @@ def _file(state: State, pr: PullRequest, event: ev.PrEvent) -> None:
             state.queue[pr.number] = event.head
         case ev.PrConflicted() | ev.PrFailed():
             del state.queue[pr.number]
+            state.workers[pr.author].streaks.rejections += 1
         case ev.PrMerged():
             state.main, state.merged = event.commit, state.merged + 1
             state.green |= bool(event.passed)
+            state.workers[pr.author].streaks.rejections = 0
             credit(state, event.actor)
             branches = state.workers[pr.branch.split("/")[0]].branches
             if branches.get(pr.branch) == event.head:

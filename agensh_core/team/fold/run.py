@@ -69,9 +69,11 @@ def _take_over(state: State, event: ev.HubStarted) -> None:
     revived = state.ended is not None
     state.headless, state.started = event.headless, False
     state.ending = state.ended = None
+    if revived or event.headless or (state.pause and state.pause.cause != "operator"):
+        state.pause = None
     for worker in state.workers.values():
         end_life(state, worker)
-        worker.streaks.crashes = 0
+        worker.streaks.crashes = worker.streaks.errors = 0
         worker.failure = worker.diagnosis = worker.last_fault = None
         if revived:
             worker.done, worker.woken = None, worker.turns > 0
@@ -80,9 +82,9 @@ def _take_over(state: State, event: ev.HubStarted) -> None:
 
 
 def _resume(state: State) -> None:
-    state.pause = None
-    for worker in state.workers.values():
-        if worker.last_fault and worker.last_fault.fault in ("refused", "quota"):
+    cause, state.pause = state.pause and state.pause.cause, None
+    for worker in state.workers.values() if cause == "provider" else ():
+        if worker.last_fault or worker.streaks.errors:
             # Some harnesses remember a refused key and never ask the model again.
             worker.restarting = worker.phase != "down"
             worker.last_fault, worker.streaks.errors = None, 0

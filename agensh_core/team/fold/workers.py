@@ -3,7 +3,7 @@
 from agensh_core import events as ev
 from agensh_core.team.fold.effects import add_workers, credit, cut_short, end_life, post
 from agensh_core.team.spend import RATE_WINDOW, SLOT
-from agensh_core.team.state import Call, State, Turn, Worker
+from agensh_core.team.state import Call, PastCall, State, Turn, Worker
 
 CALLS_KEPT = 12
 QUICK_TURN = 60.0
@@ -32,9 +32,14 @@ def _live(state: State, worker: Worker, event: ev.WorkerEvent) -> None:
             hops = max((letter.hops + 1 for letter in worker.inbox), default=0)
             worker.turn = Turn(event.cause, event.clock, hops=hops if event.cause == "news" else 0)
             worker.turns += 1
+            for letter in worker.inbox:
+                letter.offered = True
             worker.since, worker.woken, worker.roused_at = event.clock, False, None
         case ev.TurnEnded() if worker.turn:
-            _end_turn(state, worker, worker.turn, event)
+            _end_turn(worker, worker.turn, event)
+        case ev.Committed():
+            worker.commit = event.commit
+            credit(state, worker.id)
         case ev.ContextMeasured():
             worker.context = (event.used, event.size)
         case ev.ContextCompacted():
@@ -45,18 +50,20 @@ def _live(state: State, worker: Worker, event: ev.WorkerEvent) -> None:
             worker.diagnosis = event.diagnosis
         case ev.WorkerStarted():
             worker.life, worker.phase, worker.since = event.life, "starting", event.clock
-            worker.has_tools = False
+            worker.has_tools, worker.unsaved = False, True
         case ev.WorkerReady():
             worker.phase, worker.since, worker.session = "ready", event.clock, event.session
+            worker.ready_at = event.clock
             if event.fresh:
                 worker.briefed, worker.context = False, None
         case ev.ToolsConnected():
             worker.has_tools = True
         case ev.WorkerExited():
             if event.error is not None:
-                stable = worker.phase == "ready" and event.clock - worker.since > STABLE_LIFE
+                stable = worker.phase == "ready" and event.clock - worker.ready_at > STABLE_LIFE
                 worker.streaks.crashes = 1 if stable else worker.streaks.crashes + 1
                 worker.last_error, worker.out_of_memory = event.error, event.out_of_memory
+            worker.unsaved = not event.saved
             end_life(state, worker)
         case ev.WorkerFailed():
             worker.failure = event.reason
@@ -78,9 +85,7 @@ def _live(state: State, worker: Worker, event: ev.WorkerEvent) -> None:
             worker.permission, worker.permitted = None, event.allowed
 
 
-def _end_turn(state: State, worker: Worker, turn: Turn, event: ev.TurnEnded) -> None:
-    if event.committed:
-        credit(state, worker.id)
+def _end_turn(worker: Worker, turn: Turn, event: ev.TurnEnded) -> None:
     if turn.progress and not turn.said_done:
         worker.done = None
     streaks = worker.streaks
@@ -89,7 +94,7 @@ def _end_turn(state: State, worker: Worker, turn: Turn, event: ev.TurnEnded) -> 
         cut_short(worker)
     elif event.error is not None:
         streaks.errors += 1
-        worker.last_error = event.error
+        worker.last_error, worker.wants_login = event.error, event.wants_login
     else:
         streaks.errors = streaks.crashes = 0
         worker.out_of_memory = False
@@ -105,7 +110,7 @@ def _end_turn(state: State, worker: Worker, turn: Turn, event: ev.TurnEnded) -> 
 def _obey(state: State, worker: Worker, event: ev.WorkerOrdered) -> None:
     worker.heal_from = event.clock
     worker.streaks.calls = []
-    worker.streaks.tokens = worker.streaks.requests = 0
+    worker.streaks.tokens = worker.streaks.requests = worker.streaks.rejections = 0
     if event.actor == ev.HUB:
         worker.streaks.heals += 1
     match event.order:
@@ -124,7 +129,9 @@ def _obey(state: State, worker: Worker, event: ev.WorkerOrdered) -> None:
         worker.called = True
         worker.woken = event.order != "wake" or not worker.turn
         worker.done = worker.failure = worker.wrote_to = None
-        worker.streaks.crashes = worker.streaks.empty = 0
+        worker.streaks.empty = 0
+        if event.actor != ev.HUB:
+            worker.streaks.crashes = worker.streaks.errors = 0
     if event.reason or event.order == "kill":
         post(state, event, [worker.id], "nobody")
 
@@ -138,8 +145,11 @@ def _use_tool(worker: Worker, event: ev.ToolCalled | ev.ToolFinished) -> None:
         started = known.started if known else event.clock
         turn.running[event.id] = Call(event.title, event.fingerprint, event.shell, started)
     elif call := turn.running.pop(event.id, None):
-        outcome = (call.fingerprint + event.result, call.title, event.error)
-        worker.streaks.calls = [*worker.streaks.calls, outcome][-CALLS_KEPT:]
+        _remember(worker, call, event.result, event.error)
+
+
+def _remember(worker: Worker, call: Call, result: str = "", error: str | None = None) -> None:
+    worker.streaks.calls = [*worker.streaks.calls, PastCall(call.title, call.fingerprint + result, error)][-CALLS_KEPT:]
 
 
 def _count(state: State, worker: Worker, call: ev.ModelCalled) -> None:
@@ -150,3 +160,8 @@ def _count(state: State, worker: Worker, call: ev.ModelCalled) -> None:
     if not call.side:
         worker.last_fault = call if call.fault else None
         worker.streaks.faults = worker.streaks.faults + 1 if call.fault else 0
+    if worker.turn and not call.side:
+        # Some harnesses never report the end of a tool call, but a later request proves it.
+        running = worker.turn.running
+        for key in [key for key, tool in running.items() if tool.started < call.clock - call.seconds]:
+            _remember(worker, running.pop(key), result=str(call.seq))

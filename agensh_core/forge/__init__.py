@@ -1,0 +1,1 @@
+"""The hub's bare repository: git over HTTP, and the queue through which main moves."""

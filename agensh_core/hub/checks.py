@@ -1,0 +1,57 @@
+"""Runs the project's `setup` and `check`. They are workers' code, so they get a runner like a worker's."""
+
+from agensh_core import events as ev
+from agensh_core.errors import WorkerError
+from agensh_core.forge.queue import Verdict
+from agensh_core.forge.repository import MAIN, Repository
+from agensh_core.harness.clone import Clone
+from agensh_core.hub.services import Services
+from agensh_core.runtimes.base import CHECK, SETUP
+
+CANDIDATE = "refs/checks/candidate"
+
+
+class Checks:
+    def __init__(self, services: Services, repository: Repository) -> None:
+        self._services, self._repository = services, repository
+        self._journal, self._config = services.journal, services.journal.state.config
+        self._trust_caches = False
+
+    async def rehearse(self) -> None:
+        """Try both on the starting commit, before anything is spent. A failure ends the run."""
+        state, config = self._journal.state, self._config
+        if state.checked or not (config.setup or config.check):
+            return
+        commands = " and ".join(f"`{command}`" for command in (config.setup, config.check) if command)
+        self._journal.record(ev.StepTaken(text=f"Trying {commands}"))
+        verdict = await self._run(SETUP, MAIN)
+        if verdict.passed or config.allow_red or state.empty:
+            self._journal.record(ev.MainChecked(passed=verdict.passed and config.check is not None, log=verdict.log))
+        elif not state.ending:
+            advice = "Nothing was spent. Fix it, or start with --allow-red to let the team fix it."
+            detail = f"The project fails before any change: {verdict.log}\n{advice}"
+            self._journal.record(ev.RunEnding(reason="failed", detail=detail))
+
+    async def check(self, commit: str) -> Verdict:
+        await self._repository.set_ref(CANDIDATE, commit)
+        return await self._run(CHECK, CANDIDATE)
+
+    async def _run(self, name: str, ref: str) -> Verdict:
+        # Build caches are kept only after a pass: what a failed commit left behind could decide for the next.
+        clean, self._trust_caches = not self._trust_caches, False
+        try:
+            async with self._services.runners.start(name) as runner:
+                clone = Clone(runner.link, name, runner.token, self._config, self._services.env)
+                try:
+                    await clone.open()
+                    await clone.check_out(ref, clean=clean)
+                    failure = await clone.furnish(once=False)
+                    if failure is None and self._config.check:
+                        failure = await clone.run(self._config.check)
+                except WorkerError as error:
+                    death = await runner.last_breath() if runner.link.lost else None
+                    raise WorkerError(death.reason if death else str(error)) from error
+        except WorkerError as error:
+            failure = f"The check could not finish: {error}"
+        self._trust_caches = failure is None
+        return Verdict(passed=failure is None, log=failure or "")

@@ -1,0 +1,77 @@
+"""The workers' one door into the hub: the runner's link, the team tools, git, the model and the web."""
+
+from collections.abc import Sequence
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import BaseRoute, Route, WebSocketRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocket, WebSocketClose
+
+from agensh_core import events as ev
+from agensh_core.forge.http import GitServer
+from agensh_core.hub.runners import Runners
+from agensh_core.hub.services import Services
+from agensh_core.team.state import Worker
+
+
+def door_app(services: Services, tools: ASGIApp, git: GitServer, more: Sequence[BaseRoute] = ()) -> ASGIApp:
+    journal = services.journal
+
+    def worker_at(connection: HTTPConnection) -> Worker:
+        if worker := journal.state.workers.get(connection.state.caller):
+            return worker
+        raise HTTPException(403, "Only a worker may use this.")
+
+    async def link(socket: WebSocket) -> None:
+        await services.runners.meet(socket, _token(socket))
+
+    async def repository(request: Request) -> Response:
+        return await git.handle(request, request.state.caller)
+
+    async def model(request: Request) -> Response:
+        return await services.gateway.handle(request, worker_at(request).id)
+
+    class Team:
+        """A class, because Starlette passes raw ASGI only to what is not a function."""
+
+        async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+            if not (worker := worker_at(HTTPConnection(scope))).has_tools:
+                journal.record(ev.ToolsConnected(worker=worker.id))
+            await tools(scope, receive, send)
+
+    routes = [
+        Route("/mcp", Team(), methods=["POST"]),
+        Route("/v1/{path:path}", model, methods=["GET", "POST"]),
+        Route("/git/repo.git/{path:path}", repository, methods=["GET", "POST"]),
+        WebSocketRoute("/link", link),
+        *more,
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(_Doorman, runners=services.runners)])
+
+
+class _Doorman:
+    """Lets in only the token of a living runner, and notes whose it is as `state.caller`."""
+
+    def __init__(self, app: ASGIApp, runners: Runners) -> None:
+        self._app, self._runners = app, runners
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        connection = HTTPConnection(scope)
+        if name := self._runners.holder(_token(connection)):
+            connection.state.caller = name
+            await self._app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await WebSocketClose()(scope, receive, send)
+        else:
+            await PlainTextResponse("This token is unknown, or belongs to a life that has ended.", 401)(
+                scope, receive, send
+            )
+
+
+def _token(connection: HTTPConnection) -> str:
+    headers = connection.headers
+    return headers.get("x-api-key") or headers.get("authorization", "").partition(" ")[2]

@@ -1,0 +1,58 @@
+"""Samples the signs of life of one worker that are too fleeting for the journal."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from agensh_core.errors import WorkerError
+from agensh_core.gateway.app import Gateway
+from agensh_core.harness.link import Link
+from agensh_core.journal.journal import Journal
+from agensh_core.team.diagnosis.case import BUSY, Vitals
+from agensh_core.team.state import Worker
+
+
+class Pulse:
+    def __init__(self, worker: Worker, link: Link, journal: Journal, gateway: Gateway) -> None:
+        self._worker, self._link, self._journal, self._gateway = worker, link, journal, gateway
+        self._heard_at = self._busy_at = journal.now
+        self._cpu: float | None = None
+
+    def beat(self) -> None:
+        self._heard_at = self._journal.now
+
+    def vitals(self) -> Vitals:
+        flights, now = self._gateway.flights(self._worker.id), self._journal.now
+        if flights:
+            self.beat()
+        return Vitals(
+            quiet=now - self._heard_at,
+            stream_silent=min((flight.silent for flight in flights if not flight.held), default=None),
+            held=any(flight.held for flight in flights) and all(flight.held for flight in flights),
+            cpu=self._cpu,
+            cpu_quiet=now - self._busy_at,
+        )
+
+    async def watch(self) -> None:
+        """Measure the CPU use of the worker's commands, but only while a diagnosis could hang on it."""
+        interval = min(10.0, self._journal.state.config.schedule.patience / 5)
+        before: tuple[float, dict[int, float]] | None = None
+        with suppress(WorkerError):  # A lost link ends the life by another way.
+            while True:
+                await asyncio.sleep(interval)
+                if not self._in_doubt(interval):
+                    before = self._cpu = None
+                    continue
+                used = {p.pid: p.cpu_seconds for p in await self._link.processes() if p.is_command}
+                now = time.monotonic()
+                if before:
+                    spent = sum(max(0.0, seconds - before[1].get(pid, 0.0)) for pid, seconds in used.items())
+                    self._cpu = spent / (now - before[0])
+                    if self._cpu > BUSY:
+                        self._busy_at = self._journal.now
+                before = (now, used)
+
+    def _in_doubt(self, interval: float) -> bool:
+        latest = {call.fingerprint for call in self._worker.streaks.calls[-3:]}
+        repeats = len(self._worker.streaks.calls) >= 3 and len(latest) == 1
+        return self._worker.turn is not None and (repeats or self._journal.now - self._heard_at >= interval)

@@ -1,0 +1,89 @@
+"""The MCP server `team`. What all tools share is here: the rate limit, refusals, and news on every result."""
+
+import inspect
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable
+from contextvars import ContextVar
+from typing import Any
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
+from mcp.types import CallToolResult, TextContent
+from pydantic import ValidationError
+from starlette.applications import Starlette
+
+from agensh_core.errors import AgenshError, InputError
+from agensh_core.hub.post import PostOffice
+from agensh_core.journal.journal import Journal
+from agensh_core.team.state import Worker
+from agensh_core.throttle import Bucket
+
+BURST, CALLS_A_SECOND = 500, 50
+LARGEST_CALL = 1024 * 1024
+Tool = Callable[..., Awaitable[str]]
+_caller = ContextVar[Worker]("caller")
+
+
+def caller() -> Worker:
+    """The worker whose tool call is being served."""
+    return _caller.get()
+
+
+class TeamServer(MCPServer[None]):
+    def __init__(self, journal: Journal, post: PostOffice, tools: Iterable[Tool]) -> None:
+        super().__init__("team", log_level="WARNING", subscriptions=False)
+        self._journal, self._post = journal, post
+        self._buckets = defaultdict[str, Bucket](lambda: Bucket(BURST, CALLS_A_SECOND))
+        self._arguments: dict[str, list[str]] = {}
+        for tool in tools:
+            self._arguments[tool.__name__] = list(inspect.signature(tool).parameters)
+            self.add_tool(tool, description=" ".join((inspect.getdoc(tool) or "").split()), structured_output=False)
+
+    def app(self) -> Starlette:
+        return self.streamable_http_app(
+            stateless_http=True,
+            json_response=True,
+            max_request_body_size=LARGEST_CALL,
+            # The door has checked a token already, and the port in Host is the runner's and not ours.
+            transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        )
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None) -> Any:
+        request = context.request_context.request if context else None
+        assert request is not None, "tools are served over HTTP only"
+        worker = self._journal.state.workers[request.state.caller]
+        life = worker.life
+        _caller.set(worker)
+        self._post.confirm(worker.id)
+        try:
+            self._admit(worker, name, arguments)
+            result = await super().call_tool(name, arguments, context)
+            assert isinstance(result, CallToolResult)
+            text, failed = "".join(part.text for part in result.content if isinstance(part, TextContent)), False
+        except (AgenshError, ToolError) as error:
+            text, failed = _explain(error), True
+        if worker.life == life and (news := self._post.for_tool(worker)):
+            text += f"\n\n{news}"
+        await self._journal.sync()
+        return CallToolResult(content=[TextContent(type="text", text=text)], is_error=failed)
+
+    def _admit(self, worker: Worker, name: str, arguments: dict[str, Any]) -> None:
+        if self._buckets[worker.id].level(time.monotonic()) < 1:
+            raise InputError(f"Too many calls: the limit is {CALLS_A_SECOND} a second. Do not poll.")
+        self._buckets[worker.id].take(1, time.monotonic())
+        if name not in self._arguments:
+            raise InputError(f"There is no tool {name}. The team tools are {', '.join(self._arguments)}.")
+        known = self._arguments[name]
+        if strange := sorted(arguments.keys() - known):
+            raise InputError(f"{name} has no argument {strange[0]}. It takes: {', '.join(known) or 'none'}.")
+
+
+def _explain(error: Exception) -> str:
+    match error.__cause__ if isinstance(error, ToolError) else error:
+        case AgenshError() as refusal:
+            return str(refusal)
+        case ValidationError() as invalid:
+            return " ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}." for e in invalid.errors()[:5])
+    raise error

@@ -1,0 +1,36 @@
+"""What a rule gets to look at."""
+
+from dataclasses import dataclass
+
+from agensh_core.team.state import State, Worker
+
+BUSY = 0.02
+"""The share of a core above which a command counts as working."""
+
+
+@dataclass(frozen=True, slots=True)
+class Vitals:
+    """What the hub samples and does not journal. Times are seconds."""
+
+    quiet: float = 0.0
+    """Since the harness last sent anything, or a model request of its last ended."""
+    stream_silent: float | None = None
+    """Since the last byte of its oldest model request in flight; None without one."""
+    held: bool = False
+    """A request waits in the gateway for the provider's rate limit."""
+    cpu: float | None = None
+    """The share of a core that its commands used in the last sample; None when not sampled."""
+    cpu_quiet: float = 0.0
+    """Since a sample last showed its commands busy."""
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    state: State
+    worker: Worker
+    vitals: Vitals
+    now: float
+
+    @property
+    def patience(self) -> float:
+        return self.state.config.schedule.patience

@@ -1,0 +1,86 @@
+"""Rules for a worker that is alive and gets nowhere."""
+
+from agensh_core.events import Diagnosis
+from agensh_core.team import turns
+from agensh_core.team.diagnosis.case import BUSY, Case
+from agensh_core.team.state import Worker
+from agensh_core.text import compact, span
+
+REPEATS = 6
+BURN_REQUESTS, BURN_TOKENS = 40, 100_000
+PR_FAILURES = 3
+
+
+def repeating(case: Case) -> Diagnosis | None:
+    calls = case.worker.streaks.calls
+    # Polling a build that is busy repeats too, and is no fault.
+    if not case.worker.turn or len(calls) < REPEATS or ((case.vitals.cpu or 0) > BUSY and not calls[-1].error):
+        return None
+    last = calls[-1]
+    if all(call.fingerprint == last.fingerprint for call in calls[-REPEATS:]):
+        reason = f"same call ×{sum(call.fingerprint == last.fingerprint for call in calls)}: {last.title}"
+    elif last.error and all(call.error == last.error for call in calls[-REPEATS:]):
+        reason = f"same error ×{sum(call.error == last.error for call in calls)}: {last.error}"
+    elif len(calls) >= 2 * REPEATS and len({call.fingerprint for call in calls}) == 2:
+        reason = f"goes round between two calls: {last.title}"
+    else:
+        return None
+    return Diagnosis(
+        rule="repeating",
+        state="stuck",
+        reason=reason,
+        evidence=tuple(f"{call.title}{f' → {call.error}' if call.error else ''}" for call in calls[-3:]),
+        remedy="Interrupt it with a message that suggests another way.",
+        cure="wake",
+    )
+
+
+def failing_pr(case: Case) -> Diagnosis | None:
+    if case.worker.streaks.rejections < PR_FAILURES:
+        return None
+    own = (pr for pr in case.state.prs.values() if pr.author == case.worker.id)
+    if not (pr := next((pr for pr in own if pr.failures >= PR_FAILURES), None)):
+        return None
+    return Diagnosis(
+        rule="failing_pr",
+        state="stuck",
+        reason=f"PR #{pr.number} was turned away {pr.failures} times",
+        evidence=(f"{pr.status}: {pr.problem}",) if pr.problem else (),
+        remedy="Read the PR's log and send a hint, or close the PR.",
+        cure="wake",
+    )
+
+
+def burning(case: Case) -> Diagnosis | None:
+    streaks, since = case.worker.streaks, case.worker.progress_at
+    if streaks.requests < BURN_REQUESTS or streaks.tokens < BURN_TOKENS or case.now - since < 3 * case.patience:
+        return None
+    return Diagnosis(
+        rule="burning",
+        state="stuck",
+        reason=f"{compact(streaks.tokens)} tokens with no commit, entry or merge",
+        since=since,
+        evidence=(f"{streaks.requests} model requests in {span(case.now - since)}; cached tokens are not counted",),
+        remedy="Ask it what it is doing, or restart it with a fresh context.",
+        cure="wake",
+    )
+
+
+def mutual_wait(case: Case) -> Diagnosis | None:
+    worker = case.worker
+    peer = case.state.workers.get(worker.wrote_to or "")
+    if not peer or peer.wrote_to != worker.id or not all(_idle(case, one) for one in (worker, peer)):
+        return None
+    return Diagnosis(
+        rule="mutual_wait",
+        state="stuck",
+        reason=f"it and {peer.id} are both idle, and each last wrote to the other",
+        since=max(worker.since, peer.since),
+        remedy="Read their DMs, and wake one of them.",
+        cure="wake",
+    )
+
+
+def _idle(case: Case, worker: Worker) -> bool:
+    due = turns.next_turn(case.state, worker)
+    return due is not None and due.cause == "idle" and case.now - worker.since >= case.patience / 5
