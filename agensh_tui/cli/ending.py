@@ -81,6 +81,6 @@ def _next_steps(state: State) -> list[str]:
             steps.append(f"Carry on with: {resume} {'--budget USD' if state.budget else '--token-budget TOKENS'}")
         case "deadline":
             steps.append(f"Carry on with: {resume} --extend 30m")
-        case "failed" | "stopped":
+        case "failed" | "stopped" if any(worker.turns for worker in state.workers.values()):
             steps.append(f"Carry on with: {resume}")
     return steps

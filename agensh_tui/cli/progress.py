@@ -9,7 +9,7 @@ _LONGEST = 200
 def describe(event: ev.Event) -> str | None:
     words = _of_the_run(event) or _of_a_worker(event) or _of_the_work(event)
     who = event.worker if isinstance(event, ev.WorkerEvent) else event.actor
-    return words and f"{stopwatch(event.clock):>7}  {who:<4} {one_line(words, _LONGEST)}"
+    return words and f"{stopwatch(event.clock):>7}  {who:<8} {one_line(words, _LONGEST)}"
 
 
 def _of_the_run(event: ev.Event) -> str | None:

@@ -24,7 +24,7 @@ def test_progress_is_a_line_per_event_and_a_scripted_run_says_so(capsys):
         watch.headless(run, lambda: (record(run, said), end(run)))
     out = capsys.readouterr().out
     assert "The workers are scripted" in out.splitlines()[0]
-    assert "   1:02  w1   to w2: two lines\n" in out
+    assert "   1:02  w1       to w2: two lines\n" in out
     assert "agensh export --run team --to team" in out
 
 
