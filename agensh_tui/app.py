@@ -23,6 +23,13 @@ def run_console(run: Run, *, readonly: bool = False) -> None:
     ConsoleApp(Source(View(run), readonly=readonly)).run()
 
 
+def run_launcher() -> Run | None:
+    """Let the user pick a run or start one. None when they leave."""
+    from agensh_tui.launcher.app import Launcher
+
+    return Launcher().run()
+
+
 class ConsoleApp(ThemedApp[None]):
     TITLE = "agensh"
     COMMANDS: ClassVar = {Commands}

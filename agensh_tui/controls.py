@@ -93,7 +93,7 @@ class Controls:
         self._app.run_worker(attempt())
 
     async def choose(self, title: str, explanation: str, *answers: Answer) -> None:
-        await self._app.push_screen(Choose(title, explanation, answers), lambda then: then and then())
+        await self._app.push_screen(Choose(title, explanation, answers), Choose.carry_out)
 
     async def message(self, target: Target) -> None:
         explanation = "It arrives with the next tool result, or starts a turn."

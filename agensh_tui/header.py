@@ -7,28 +7,33 @@ from rich.text import Text
 
 from agensh_core.team import status
 from agensh_core.text import compact, dollars, one_line, plural, stopwatch
-from agensh_tui import ink
+from agensh_tui import ink, remedies
 from agensh_tui.panes import about, cells, money
 from agensh_tui.source import Lens, Source
 
 _MOST_NOTICES = 3
 
 
-def header(lens: Lens, width: int) -> list[Text]:
+def header(lens: Lens, width: int, *, brief: bool = False) -> list[Text]:
+    """A brief one leaves out the goal, and all notices but the first."""
     source = lens.source
     name = (one_line(source.state.name, max(12, width // 5)), "strong")
-    run = ink.join([(" agensh ", "badge"), name, ink.state(source.run_state), _clock(source)])
+    run = ink.join([(" agensh ", "badge"), name, ink.state(source.run_state), _clock(source), _countdown(source)])
     counts, spent, labels = _counts(source), _spent(source), _labels(lens)
-    if (whole := ink.join([run, _countdown(source), labels])).cell_len + counts.cell_len + spent.cell_len + 6 <= width:
-        top = [ink.spread(whole, ink.join([counts, spent], "    "), width)]
+    if run.cell_len + counts.cell_len + spent.cell_len + 8 <= width:
+        top = [ink.spread(run, ink.join([counts, spent], "    "), width)]
+    elif counts.cell_len + spent.cell_len < width:
+        top = [run, ink.spread(counts, spent, width)]
     else:
-        top = [ink.spread(run, _countdown(source), width), ink.spread(counts, spent, width)]
-        if counts.cell_len + spent.cell_len >= width:
-            top[1:] = ink.wrap(ink.join([counts, spent], "    "), width)
-    notices = list(_notices(lens, width))[:_MOST_NOTICES]
-    if len(top) > 1 and labels:
-        return [*top, ink.spread(_goal(source), labels, width), *notices]
-    return [*top, *(notices or [ink.fit(_goal(source), width)])]
+        top = [run, *ink.trail(ink.wrap(counts, width), spent, width)]
+    notices = [*_notices(lens, width)][: 1 if brief else _MOST_NOTICES]
+    if not (notices or brief):
+        return [*top, ink.spread(_goal(source), labels, width)]
+    lines = [*top, *notices]
+    for index, text in enumerate(lines):
+        if text.cell_len + labels.cell_len + 2 <= width:
+            return [*lines[:index], ink.spread(text, labels, width), *lines[index + 1 :]]
+    return ink.trail(lines, labels, width)
 
 
 def _goal(source: Source) -> Text:
@@ -70,6 +75,7 @@ def _labels(lens: Lens) -> Text:
         ("gate off", "warn", state.config.check and not state.green),
         ("read-only", "info", lens.source.readonly),
         (f"following {lens.followed}", "accent", lens.followed),
+        (f"{len(lens.marked)} marked", "accent", lens.marked),
     ]
     return ink.join(((f"[{label}]", role) for label, role, applies in labels if applies), " ")
 
@@ -80,7 +86,7 @@ def _notices(lens: Lens, width: int) -> Iterator[Text]:
     def notice(text: str, role: str, *keys: str) -> Text:
         usable = (key for key in keys if source.steerable or key in ("about", "problems", "money"))
         hints = ink.join(lens.keys.hint(key, "details" if key == "about" else None) for key in usable)
-        return ink.fit(ink.join([(one_line(text, max(10, width - hints.cell_len - 2)), role), hints]), width)
+        return ink.join([(one_line(text, max(10, width - hints.cell_len - 2)), role), hints])
 
     if state.ending and (state.ended or source.alive):
         role = "bad" if state.ending.reason == "failed" else "info"
@@ -94,15 +100,12 @@ def _notices(lens: Lens, width: int) -> Iterator[Text]:
     elif state.wrap_up.cause:
         yield notice(f"◐ {_landing(source)}", "warn", "about", "postpone", "call_off")
     if source.live and (problems := source.problems()) and not lens.problems_only:
-        worst, activity = problems[0], source.activities[problems[0]]
-        if request := source.asks(worst):
-            text = f"◆ {worst} asks to: {request}"
-        elif activity.state in status.PROBLEMS:
-            text = f"{ink.STATES[activity.state][0]} {worst} {activity.state}: {activity.reason}"
-        else:
-            text = f"! {worst}: {diagnosis.reason if (diagnosis := source.diagnosis(worst)) else ''}"
-        more = f" (and {len(problems) - 1} more)" if problems[1:] else ""
-        yield notice(text + more, "bad" if activity.state in ("stuck", "failed") else "warn", "problems")
+        worst, (reason, role) = problems[0], remedies.headline(source, problems[0])
+        its_state = source.activities[worst].state
+        who = f"{ink.STATES[its_state][0]} {worst} {its_state}" if its_state in status.PROBLEMS else f"! {worst}"
+        yield notice(
+            f"{who}: {reason}" + (f" (and {len(problems) - 1} more)" if problems[1:] else ""), role, "problems"
+        )
     if unread := [warning for warning in about.warnings(source) if warning not in lens.read_warnings]:
         yield notice(f"▲ {f'({len(unread)}) ' if unread[1:] else ''}{unread[-1]}", "warn", "about")
     if source.run_state == "running" and not state.scripted and (shortfall := money.shortfall(source)):

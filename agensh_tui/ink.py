@@ -90,6 +90,14 @@ def hang(lead: Part, body: Iterable[Text], width: int, most: int | None = None) 
     return [line(" " * first.cell_len if index else first, piece) for index, piece in enumerate(wrapped)]
 
 
+def trail(drawn: list[Text], note: Part, width: int) -> list[Text]:
+    """Put a note at the right end of the last line, or below it where there is no room."""
+    if not (end := line(note)):
+        return drawn
+    *first, last = drawn if drawn[-1].cell_len + end.cell_len + 2 <= width else [*drawn, Text()]
+    return [*first, spread(last, end, width)]
+
+
 def clickable(part: Part, action: str) -> Text:
     text = line(part)
     text.apply_meta({"@click": action})
@@ -112,7 +120,7 @@ def who(name: str) -> Text:
 def sparkline(values: Sequence[float]) -> Text:
     peak = max(values, default=0)
     return line(
-        *((BARS[max(1, round(6 * value / peak))], "accent") if value else (BARS[0], "faint") for value in values)
+        *((BARS[max(1, round(5 * value / peak))], "accent") if value else (BARS[0], "faint") for value in values)
     )
 
 

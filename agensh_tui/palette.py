@@ -33,6 +33,8 @@ class Commands(Provider):
                     yield f"{key.help}: {target.names}", name, press
                 if not deck.controls.refusal(key.id, everyone):
                     yield f"{key.help}: all workers", "", partial(deck.controls.perform, key.id, everyone)
+            elif key.id in ("mark", "mark_all") and not deck.is_home:
+                continue
             elif key.group == "Look" or (key.group != "Move" and not deck.controls.refusal(key.id, target)):
                 yield key.help, name, press
         for theme in deck.app.palettes:

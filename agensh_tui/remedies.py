@@ -3,8 +3,10 @@
 from rich.text import Text
 
 from agensh_core import events as ev
-from agensh_core.text import one_line
+from agensh_core.team.status import PROBLEMS
+from agensh_core.text import one_line, stopwatch
 from agensh_tui import ink
+from agensh_tui.panes import cells
 from agensh_tui.source import Lens, Source
 
 _KEYS: dict[ev.Order, str] = {
@@ -26,22 +28,30 @@ def keys_for(source: Source, worker: str) -> tuple[str, ...]:
     return ("restart",) if source.activities[worker].state == "failed" else ()
 
 
-def advice(lens: Lens, worker: str, width: int, *, evidence: int) -> list[Text]:
-    """The reason, some of the evidence and the remedy. Nothing for a worker that is well."""
-    source = lens.source
-    lines: list[Text] = []
-    remedy = ""
+def headline(source: Source, worker: str) -> tuple[str, str]:
+    """What matters most about a worker now, and the role to draw it in."""
+    activity = source.activities[worker]
     if request := source.asks(worker):
-        lines += ink.hang(("asks to: ", "muted"), [ink.line((one_line(request), "warn"))], width, most=4)
-    elif diagnosis := source.diagnosis(worker):
-        remedy = one_line(diagnosis.remedy)
-        lines += ink.hang("", [ink.line((one_line(diagnosis.reason), "bad" if diagnosis.state else "warn"))], width, 2)
+        return f"asks to: {one_line(request)}", "warn"
+    if activity.state in PROBLEMS:
+        return one_line(activity.reason), "warn" if activity.state == "waiting" else "bad"
+    if diagnosis := source.diagnosis(worker):
+        return one_line(diagnosis.reason), "warn"
+    return one_line(activity.reason), ""
+
+
+def report(lens: Lens, worker: str, width: int, *, evidence: int) -> list[Text]:
+    """A worker's state and its reason. With a diagnosis, also some of the evidence and the remedy."""
+    source, activity = lens.source, lens.source.activities[worker]
+    name = ink.line(cells.name(source, worker), ("*" if worker in lens.marked else " ", "key"))
+    age = "" if activity.since is None else f"for {stopwatch(source.now - activity.since)}"
+    lead = ink.line(name, ink.fit(ink.state(activity.state), 11))
+    first, *lines = ink.hang(lead, [ink.line(headline(source, worker))], width - len(age) - 1, most=3)
+    indent = " " * name.cell_len
+    if diagnosis := source.diagnosis(worker):
         for fact in diagnosis.evidence[:evidence]:
-            lines += ink.hang(("· ", "muted"), [ink.line((one_line(fact), "muted"))], width, most=2)
-    elif (activity := source.activities[worker]).state == "failed":
-        lines += ink.hang("", [ink.line((activity.reason, "bad"))], width, most=3)
-    if remedy:
-        lines += ink.hang(("→ ", "accent"), [ink.line(remedy)], width, most=3)
+            lines += ink.hang((f"{indent}· ", "muted"), [ink.line((one_line(fact), "muted"))], width, most=2)
+        lines += ink.hang((f"{indent}→ ", "accent"), [ink.line(one_line(diagnosis.remedy))], width, most=3)
     if source.steerable and (keys := keys_for(source, worker)):
-        lines.append(ink.line(("  press ", "muted"), ink.join(map(lens.keys.hint, keys))))
-    return lines
+        lines.append(ink.line((f"{indent}  press ", "muted"), ink.join(map(lens.keys.hint, keys))))
+    return [ink.spread(first, (age, "muted"), width), *lines]

@@ -1,6 +1,7 @@
 """What the console and the launcher share: themes, keys and harmless toasts."""
 
 import os
+from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from textual.app import App
@@ -15,7 +16,7 @@ T = TypeVar("T")
 
 
 class ThemedApp(App[T], inherit_bindings=False):
-    CSS_PATH = "console.tcss"
+    CSS_PATH = Path(__file__).with_name("console.tcss")
     BINDINGS: ClassVar[list[BindingType]] = []
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False

@@ -56,7 +56,7 @@ class InboxRows(Rows[Mail]):
             cells.clock(self._source, item.event.clock), " ", cells.name(self._source, item.event.actor), " "
         )
         receipt = (delivered(item.read), "muted") if item.read else ("○ queued", "warn")
-        return ink.hang(lead, [ink.join([one_line(_gist(item.event), 2 * width), receipt])], width)
+        return ink.trail(ink.hang(lead, [ink.line(one_line(_gist(item.event)))], width, most=3), receipt, width)
 
 
 def _gist(event: ev.Event) -> str:

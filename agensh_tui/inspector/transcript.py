@@ -83,10 +83,12 @@ class TranscriptRows(Rows[Block]):
         shown = body
         if (terms := self.needle.casefold().split()) and not unfolded:
             shown, most = [text for text in body if any(term in text.plain.casefold() for term in terms)], 8
-        shown = shown[-most:] if block.kind == "tool" and not block.diff else shown[:most]
-        lines = ink.hang(lead, shown, width, most if not unfolded else None) if shown else []
+        from_end = block.kind == "tool" and not block.diff
+        shown = shown[-most:] if from_end else shown[:most]
+        lines = ink.hang(lead, shown, width, None if unfolded else most) if shown else []
         if most and len(shown) < len(body):
-            lines.append(ink.line("    ", (f"▸ {plural(len(body) - len(shown), 'more line')}", "muted")))
+            hidden = ink.line("    ", (f"▸ {plural(len(body) - len(shown), 'more line')}", "muted"))
+            lines.insert(0 if from_end else len(lines), hidden)
         return [*head, *lines] or [Text()]
 
 
@@ -119,7 +121,7 @@ def _head(block: Block, width: int) -> list[Text]:
         case "prompt" | "injected":
             what = "turn" if block.kind == "prompt" else "news in mid-turn"
             size = plural(block.text.strip().count("\n") + 1, "line")
-            title = ink.line(("── ", "faint"), (what, "heading"), (f"  {_time(block)} · {size} sent ", "muted"))
+            title = ink.line(("── ", "faint"), (what, "heading"), (f"  {_time(block)} · {size} ", "muted"))
             return [ink.line(title, ("─" * (width - title.cell_len), "faint"))]
         case "tool":
             took = span(block.until - block.time) if block.until - block.time >= 1 else ""

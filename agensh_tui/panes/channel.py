@@ -44,10 +44,8 @@ class ChannelRows(FeedRows[ev.MessageSent]):
     def draw(self, item: ev.MessageSent, width: int) -> list[Text]:
         lead = ink.line(cells.clock(self.source, item.clock), " ", cells.name(self.source, item.actor), " ")
         to = ink.line(("→ ", "muted"), ink.who(item.to), " ") if item.to else ""
-        receipt = _receipt(self.source, item)
-        room = max(20, (width - lead.cell_len) * _MOST_LINES * 3 // 4)
-        body = ink.line(to, (one_line(item.text[: 4 * room], room), "strong" if item.to == ev.OPERATOR else ""))
-        return ink.hang(lead, [ink.join([body, receipt])], width, _MOST_LINES + 1)
+        body = ink.line(to, (one_line(item.text[:1_000]), "strong" if item.to == ev.OPERATOR else ""))
+        return ink.trail(ink.hang(lead, [body], width, _MOST_LINES), _receipt(self.source, item), width)
 
 
 class ThreadRows(ChannelRows):

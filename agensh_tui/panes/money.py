@@ -1,6 +1,8 @@
 """Where the tokens and dollars go: the team's figures, a chart, and a table by worker."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from statistics import fmean
 
 from rich.text import Text
 
@@ -36,7 +38,9 @@ def overview(source: Source, width: int, chart_height: int) -> list[Text]:
     ]
     if source.live:
         outlook = "" if cost is None else f"{dollars(forecast.at_deadline)} by the deadline"
-        lines.append(cells.field("forecast", ink.join([outlook, (shortfall(source), "warn")]) or "unknown"))
+        lines.append(cells.field("forecast", outlook or "The cost is not known."))
+        if warning := shortfall(source):
+            lines.append(cells.field("", (warning, "warn")))
     if state.scripted:
         lines.append(cells.field("", ("The run is scripted, so these figures are simulated.", "muted")))
     return [*lines, Text(), *_chart(source, width, chart_height, priced=cost is not None)]
@@ -109,18 +113,16 @@ def _share(used: float | None, limit: float | None, label: str) -> Text:
 def _chart(source: Source, width: int, height: int, *, priced: bool) -> list[Text]:
     """Bars of the spending per minute, from the start of the run until now."""
     slots, room = int(source.now // SLOT) + 1, max(1, width - _AXIS - 1)
-    per_bar = -(-slots // room)
-    bars = [0.0] * -(-slots // per_bar)
-    for slot, (tokens, cost) in source.state.spend.slots.items():
-        bars[min(slot // per_bar, len(bars) - 1)] += (cost if priced else tokens) * 60 / (per_bar * SLOT)
-    peak, thickness = max(bars), min(6, room // len(bars))
+    rates = [(cost if priced else tokens) * 60 / SLOT for tokens, cost in source.state.spend.recent(source.now, slots)]
+    edges = [column * slots // room for column in range(room + 1)]
+    bars = [fmean(rates[start : max(end, start + 1)]) for start, end in pairwise(edges)]
+    peak = max(bars)
     amount = dollars if priced else compact
     lines = []
     for level in reversed(range(height)):
         eighths = (round((bar / (peak or 1) * height - level) * 8) for bar in bars)
-        blocks = ((" " + ink.BARS)[max(0, min(8, eighth))] for eighth in eighths)
-        drawn = "".join((block * max(1, thickness - 1)).ljust(thickness) for block in blocks)
+        drawn = "".join((" " + ink.BARS)[max(0, min(8, eighth))] for eighth in eighths)
         label = {height - 1: amount(peak), height - 2: "a minute"}.get(level, "")
         lines.append(ink.line(ink.fit((f"{label} ", "muted"), _AXIS, right=True), ("│", "faint"), (drawn, "accent")))
-    times = ink.spread(("0:00", "muted"), (stopwatch(source.now), "muted"), max(14, len(bars) * thickness))
+    times = ink.spread(("0:00", "muted"), (stopwatch(source.now), "muted"), room)
     return [*lines, ink.line(" " * _AXIS, ("╰" + "─" * room, "faint")), ink.line(" " * (_AXIS + 1), times)]

@@ -12,11 +12,24 @@ from agensh_tui.source import Lens
 from agensh_tui.widgets.rows import Rows, Subject
 
 _URGENCY = {state: rank for rank, state in enumerate(ink.STATES)}
-_SLOTS = 8
+_SLOTS = 6
 
 
 class WorkerRows(Rows[Worker]):
-    hints = ("open", "pause", "wake", "message", "wrap_up", "problems", "filter", "zoom", "follow", "mark", "money")
+    hints = (
+        "open",
+        "pause",
+        "resume",
+        "wake",
+        "message",
+        "problems",
+        "wrap_up",
+        "filter",
+        "zoom",
+        "follow",
+        "mark",
+        "money",
+    )
     orders = ("name", "state", "cost", "age")
 
     def __init__(self, lens: Lens) -> None:
@@ -46,15 +59,14 @@ class WorkerRows(Rows[Worker]):
     def subject(self, item: Worker) -> Subject:
         return Subject(item.id)
 
-    def summary(self) -> str:
-        return f"{len(self.lens.marked)} marked" if self.lens.marked else ""
-
     def heading(self, width: int) -> list[Text]:
         heading = self._columns(width, "", "state", "doing", "for", "tokens", "cost", "")
         heading.stylize("muted")
-        return [heading]
+        return [] if self.lens.problems_only else [heading]
 
     def draw(self, item: Worker, width: int) -> list[Text]:
+        if self.lens.problems_only:
+            return remedies.report(self.lens, item.id, width, evidence=3)
         source, activity = self.source, self.source.activities[item.id]
         diagnosis = source.diagnosis(item.id)
         role = {"stuck": "bad", "failed": "bad", "waiting": "warn", "working": ""}.get(activity.state, "muted")
@@ -68,16 +80,16 @@ class WorkerRows(Rows[Worker]):
             cells.cost(source.state, item),
             ink.sparkline([tokens for tokens, _ in item.spend.recent(source.now, _SLOTS)]),
         )
-        if not self.lens.problems_only:
-            return [row]
-        indent = " " * (cells.name_width(source) + 1)
-        advice = remedies.advice(self.lens, item.id, width - len(indent), evidence=2)
-        return [row, *(ink.line(indent, text) for text in advice)]
+        return [row]
 
     def _columns(self, width: int, *parts: ink.Part) -> Text:
         name, state, doing, age, tokens, cost, spark = parts
         left = ink.line(ink.fit(name, cells.name_width(self.source) + 1), ink.fit(state, 11), doing)
-        right = ink.line(ink.fit(age, 7, right=True), ink.fit(tokens, 7, right=True), ink.fit(cost, 8, right=True))
+        right = ink.line(
+            ink.fit(age, max(4, len(stopwatch(self.source.now))), right=True),
+            ink.fit(tokens, 7, right=True),
+            ink.fit(cost, 8, right=True),
+        )
         if width < 56:
             return ink.spread(left, ink.fit(cost, 7, right=True), width)
-        return ink.spread(left, ink.line(right, " ", ink.fit(spark, _SLOTS)) if width >= 70 else right, width)
+        return ink.spread(left, ink.line(right, "  ", ink.fit(spark, _SLOTS)) if width >= 70 else right, width)

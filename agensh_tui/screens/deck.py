@@ -17,6 +17,7 @@ from agensh_tui.controls import Controls, Target
 from agensh_tui.header import header
 from agensh_tui.source import Lens
 from agensh_tui.themed import ThemedApp
+from agensh_tui.widgets import bars
 from agensh_tui.widgets.canvas import Banner
 from agensh_tui.widgets.pane import Pane
 from agensh_tui.widgets.rows import Subject
@@ -26,7 +27,7 @@ class Deck(Screen[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(*(key for key in keys.KEYS if key not in keys.SCROLLING))
     AUTO_FOCUS = None
     app = getters.app(ThemedApp)
-    way_out = "back"
+    is_home = False
 
     class Open(Message):
         """Asks the app for the screen of a row."""
@@ -38,13 +39,13 @@ class Deck(Screen[None], inherit_bindings=False):
     def __init__(self, lens: Lens, controls: Controls, panes: Sequence[Pane], about: Subject | None = None) -> None:
         super().__init__()
         self.lens, self.controls, self.panes, self.about = lens, controls, panes, about
-        self.pane = panes[0]
+        self.pane, self.zoomed = panes[0], False
         self._filter = Input(placeholder="filter", compact=True, select_on_focus=False, classes="filter")
         for number, pane in enumerate(panes if panes[1:] else (), 1):
             pane.number = number
 
     def compose(self) -> ComposeResult:
-        yield Banner(lambda width: header(self.lens, width), classes="header")
+        yield Banner(lambda width: header(self.lens, width, brief=not self.is_home), classes="header")
         yield from self.body()
         yield self._filter
         yield Banner(self._hints, classes="hints")
@@ -78,10 +79,11 @@ class Deck(Screen[None], inherit_bindings=False):
     def tick(self, *, changed: bool = True) -> None:
         for pane in self.panes:
             pane.display = pane is self.pane or not self.tabbed
+            pane.titled = not (self.tabbed and pane.number)
             if pane.display:
                 pane.tick(changed=changed)
         if changed:
-            self.set_class(self.tabbed, "-tabbed")
+            self.set_class(self.zoomed, "-zoomed")
             for banner in self.query(Banner):
                 banner.sync()
 
@@ -174,6 +176,10 @@ class Deck(Screen[None], inherit_bindings=False):
         self.pane.list.rewind()
         self.tick()
 
+    def action_zoom(self) -> None:
+        self.zoomed = not self.zoomed
+        self.tick()
+
     def action_unfold(self) -> None:
         self.pane.rows.fold(None)
         self.tick()
@@ -190,19 +196,7 @@ class Deck(Screen[None], inherit_bindings=False):
         self.tick()
 
     def tabs(self, width: int) -> list[Text]:
-        def tab(pane: Pane, *, short: bool) -> Text:
-            title = "" if short and pane is not self.pane else f" {pane.rows.title}"
-            label = ink.line((str(pane.number), "key"), (title, "muted"))
-            chosen = ink.line((f" {label.plain} ", "badge")) if pane is self.pane else label
-            return ink.clickable(chosen, f"screen.pane({pane.number})")
-
-        if not (self.tabbed and self.panes[1:]):
-            return []
-        rows = [
-            ink.join((tab(p, short=short) for p in self.panes), gap)
-            for short, gap in ((False, "   "), (False, " "), (True, "  "))
-        ]
-        return [next((row for row in rows if row.cell_len <= width), rows[-1])]
+        return [bars.tabs(self.panes, self.pane, width)] if self.tabbed and self.panes[1:] else []
 
     def _hints(self, width: int) -> list[Text]:
         keymap = self.lens.keys
@@ -211,7 +205,4 @@ class Deck(Screen[None], inherit_bindings=False):
             return [ink.line(("enter", "key"), (verb, "muted"), keymap.hint("back"))]
         wanted = dict.fromkeys((*self.target.advised, *self.pane.rows.hints, "palette"))
         usable = (key for key in wanted if self.lens.source.steerable or keys.KEYS[key].group not in keys.STEERING)
-        hints, always = list(map(keymap.hint, usable)), ink.join(map(keymap.hint, ("help", self.way_out)))
-        while hints and ink.join([*hints, always]).cell_len > width:
-            hints.pop()
-        return [ink.spread(ink.join(hints), always, width)]
+        return [bars.hints(keymap, usable, ("help", "leave" if self.is_home else "back"), width)]

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from agensh_core.insight import transcript
-from agensh_core.text import compact, dollars, one_line, plural, stopwatch
+from agensh_core.text import compact, dollars, plural
 from agensh_tui import ink, remedies
 from agensh_tui.background import Probe
 from agensh_tui.controls import Controls
@@ -50,12 +50,7 @@ class Inspector(Deck):
 
     def _summary(self, width: int) -> list[Text]:
         source, name = self.lens.source, self._worker
-        worker, activity = source.state.workers[name], source.activities[name]
-        roomy = self.app.size.height >= 30
-        advice = remedies.advice(self.lens, name, width, evidence=6 if roomy else 2)
-        told = any(one_line(activity.reason)[:40] in text.plain for text in advice)
-        age = "" if activity.since is None else f"for {stopwatch(source.now - activity.since)}"
-        doing = ink.join([ink.who(name), ink.state(activity.state), "" if told else one_line(activity.reason)])
+        worker = source.state.workers[name]
         facts: list[ink.Part] = [
             plural(worker.turns, "turn"),
             f"life {worker.life}" if worker.life > 1 else "",
@@ -66,4 +61,5 @@ class Inspector(Deck):
             used, size = worker.context
             gauge = ink.gauge(used / size, 10, "warn" if used > 0.8 * size else "accent")
             facts.append(ink.line("context ", gauge, f" {used / size:.0%} of {compact(size)}"))
-        return [ink.spread(doing, (age, "muted"), width), ink.join(facts, (" · ", "muted")), *advice]
+        report = remedies.report(self.lens, name, width, evidence=8 if self.app.size.height >= 30 else 2)
+        return [*report, ink.line(" " * (cells.name_width(source) + 1), ink.join(facts, (" · ", "muted")))]

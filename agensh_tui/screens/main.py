@@ -23,10 +23,9 @@ _GLANCE_LINES = 8
 
 
 class MainScreen(Deck):
-    way_out = "leave"
+    is_home = True
 
     def __init__(self, lens: Lens, controls: Controls) -> None:
-        self._zoomed = False
         self._composer = Input(
             placeholder="› message the team, or @w2", compact=True, select_on_focus=False, classes="composer"
         )
@@ -51,7 +50,7 @@ class MainScreen(Deck):
     @property
     def tabbed(self) -> bool:
         width, height = self.app.size
-        return self._zoomed or width < _ROOMY[0] or height < _ROOMY[1]
+        return self.zoomed or width < _ROOMY[0] or height < _ROOMY[1]
 
     @property
     def advising(self) -> bool:
@@ -92,11 +91,7 @@ class MainScreen(Deck):
         elif lens.followed:
             lens.followed = None
         else:
-            self._zoomed = False
-        self.tick()
-
-    def action_zoom(self) -> None:
-        self._zoomed = not self._zoomed
+            self.zoomed = False
         self.tick()
 
     def action_mark(self) -> None:

@@ -1,6 +1,7 @@
 """The two dialogs: one picks among a few answers, and one takes a line of text."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from inspect import isawaitable
 from typing import ClassVar, NamedTuple, TypeVar
 
 from rich.text import Text
@@ -39,7 +40,7 @@ class Dialog(ModalScreen[T]):
         return frame
 
     def explanation(self, width: int) -> list[Text]:
-        return [*ink.hang("", ink.lines(self._explanation[:1_000]), width, most=8), Text()]
+        return [*ink.hang("", ink.lines(self._explanation[:2_000]), width, most=16), Text()]
 
     def action_cancel(self) -> None:
         if self.is_active:
@@ -52,6 +53,12 @@ class Choose(Dialog[Callable[[], object]]):
     def __init__(self, title: str, explanation: str, answers: Sequence[Answer]) -> None:
         super().__init__(title, explanation)
         self._answers = {answer.key: answer for answer in answers}
+
+    @staticmethod
+    async def carry_out(then: Callable[[], object] | None) -> None:
+        """The callback to push it with."""
+        if then and isawaitable(pending := then()):
+            await pending
 
     def compose(self) -> ComposeResult:
         hints = [_hint(key, answer.label, f"answer('{key}')") for key, answer in self._answers.items()]

@@ -15,6 +15,7 @@ class Pane(Vertical):
     def __init__(self, rows: Rows[Any], *below: Widget, classes: str | None = None) -> None:
         self.list = RowList(rows)
         self.number: int | None = None
+        self.titled = True
         self._labels = ("", "")
         super().__init__(self.list, *below, classes=classes)
 
@@ -32,7 +33,8 @@ class Pane(Vertical):
             f"/{rows.needle}" if rows.needle else "",
             "scrolled" if rows.tail and not self.list.following else "",
         ]
-        labels = one_line(f"{self.number or ''} {rows.title}", 200), one_line(" · ".join(filter(None, notes)), 200)
+        title = f"{self.number or ''} {rows.title}" if self.titled else ""
+        labels = one_line(title, 200), one_line(" · ".join(filter(None, notes)), 200)
         if labels != self._labels:
             self._labels = labels
             self.border_title, self.border_subtitle = map(Content, labels)
