@@ -72,6 +72,10 @@ class ScriptedModel:
         """Set an event that scripts wait for, from any thread."""
         self._loop.call_soon_threadsafe(event.set)
 
+    def submit(self, step) -> Future:
+        """Run a coroutine, such as a player's step, from any thread."""
+        return asyncio.run_coroutine_threadsafe(step, self._loop)
+
     def wait_until(self, condition: Callable[[], object], timeout: float = 60) -> None:
         """Block until the condition holds, such as `event.is_set`. A script's failure ends the wait."""
         deadline = time.monotonic() + timeout

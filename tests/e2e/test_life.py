@@ -1,0 +1,264 @@
+"""The life of a run, and the operator's controls over it."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+
+from agensh_core import events as ev
+from agensh_core.errors import InputError
+from agensh_core.hub.spawn import start_hub
+from tests.support.team import git
+
+
+def test_a_wave_starts_when_the_last_one_has_claimed(start):
+    team = start(workers=4, schedule={"stagger": "1h"})
+    team.player("w1").team("board_write", kind="CLAIM", text="first piece")
+
+    assert "first piece" in team.player("w2").prompt
+    assert [wave.workers for wave in team.events(ev.WaveStarted)] == [("w1",), ("w2", "w3")]
+    assert team.worker("w4").reason == "waits for its wave"
+
+
+def test_progress_goes_on_at_once_and_a_fruitless_worker_is_nudged_then_rests(start):
+    team = start(schedule={"idle_wake": "2s"})
+    (w1,) = team.players
+    w1.shell("git commit -q --allow-empty -m Progress")
+
+    assert "wrote nothing to the board" in w1.end_turn()
+    w1.end_turn()
+    assert "You have been idle" in w1.end_turn()
+    assert [turn.cause for turn in team.events(ev.TurnStarted)] == ["start", "continue", "nudge", "idle"]
+
+
+def test_pause_lets_no_request_through_until_resume_says_what_was_interrupted(start):
+    team = start()
+    (w1,) = team.players
+    running = w1.begin("shell", "sleep 600")
+    team.wait(lambda: team.worker("w1").reason == "sleep 600")
+
+    team.cli("pause")
+    team.wait_for(ev.TurnEnded, cancelled=True)
+    requests, paused = len(team.model.requests["w1"]), team.run.status()
+    assert (paused.state, paused.workers[0].state) == ("paused", "paused")
+    team.cli("say", "News does not end a pause")
+    assert team.run.status().elapsed_seconds == paused.elapsed_seconds
+    assert len(team.model.requests["w1"]) == requests
+
+    team.cli("resume")
+    assert "interrupted during `sleep 600`" in running()
+
+
+def test_a_cancel_that_is_ignored_becomes_a_restart_with_the_same_context(start):
+    team = start()
+    (w1,) = team.players
+    running = w1.begin("shell", "#deaf\nsleep 600")
+    team.wait_for(ev.ToolCalled)
+    team.cli("wake", "w1")
+
+    assert "You were woken" in running()
+    assert [ready.fresh for ready in team.events(ev.WorkerReady)] == [True, False]
+
+
+def test_a_wrap_up_is_told_and_can_be_called_off(start):
+    team = start()
+    (w1,) = team.players
+    team.cli("wrap-up")
+    assert "Start no new features" in w1.shell("true")
+    assert team.run.status().state == "wrapping_up"
+
+    team.cli("wrap-up", "--cancel")
+    assert "The wrap-up is called off" in w1.shell("true")
+    assert (team.run.status().state, team.run.status().deadline_seconds) == ("running", 6 * 3600)
+
+
+def test_the_deadline_ends_a_run_and_more_time_revives_it(start):
+    team = start(schedule={"wrap_up": ["2s", "1s"]})
+    (w1,) = team.players
+    running = w1.begin("shell", "echo half > draft.txt; sleep 600")
+    team.wait(lambda: (team.run.folder.workplace("w1") / "repo/draft.txt").exists())
+    team.cli("wrap-up")
+
+    assert team.wait_for_end().end_reason == "deadline"
+    assert team.show("w1/unfinished:draft.txt") == "half"
+    assert "no time left" in team.cli("resume", code=2)
+    team.cli("resume", "--extend", "1h")
+    assert "The deadline has moved" in running()
+
+
+def test_stop_saves_unpushed_commits_dirty_files_and_a_merge_in_progress(start):
+    team = start(workers=2)
+    w1, w2 = team.players
+    w1.shell("git switch -qc side && echo 1 > side.txt && git add . && git commit -qm Side && git switch -q w1/work")
+    w1.shell("echo 2 > new.txt && touch .git/index.lock && printf 'exit 1' > hook && git config core.hooksPath .")
+    w1.shell("setsid sleep 600 >/dev/null 2>&1 &")
+    w2.shell("git switch -qc a && echo a > README.md && git commit -qam A && git switch -q w2/work")
+    assert "CONFLICT" in w2.shell("echo b > README.md && git commit -qam B && git merge a")
+
+    ending = team.cli("stop")
+
+    assert team.processes() == []
+    assert "w1/unfinished" in ending
+    assert (team.show("w1/unfinished:new.txt"), team.show("w1/unfinished-side:side.txt")) == ("2", "1")
+    assert "<<<<<<<" in team.show("w2/unfinished:README.md")
+    assert team.show("w2/unfinished-a:README.md") == "a"
+
+
+def test_a_retired_workers_claim_and_branch_are_offered_to_the_team(start):
+    team = start(workers=2)
+    w1, w2 = team.players
+    w2.team("board_write", kind="CLAIM", text="sniffer")
+    w2.shell("echo draft > sniffer.py")
+    team.cli("retire", "w2")
+    team.wait_for(ev.ClaimEnded, cause="abandoned")
+
+    assert "Its unfinished work is on origin/w2/unfinished" in w1.shell("true")
+    assert w1.shell("git fetch -q && git show origin/w2/unfinished:sniffer.py").strip() == "draft"
+    team.cli("scale", "2")
+    assert "sniffer" in team.player("w3").prompt
+
+
+def test_only_a_dm_wakes_a_done_worker_and_the_run_ends_when_all_are_done(start):
+    team = start(workers=2)
+    w1, w2 = team.players
+    w2.team("done", reason="Nothing is left")
+    next_prompt = w2.begin("end_turn")
+    team.wait(lambda: team.worker("w2").state == "done")
+    w1.team("chat_post", text="@w2 a post")
+    w1.team("chat_dm", to="w2", text="Can you review #1?")
+
+    assert "You had called `done`" in next_prompt()
+    assert team.worker("w2").turns == 2
+    w2.begin("end_turn")
+    w1.finish()
+    assert team.wait_for_end().end_reason == "done"
+
+
+async def spend(me):
+    while True:
+        await me.shell(f"echo {len(me.heard)}")
+
+
+def test_a_headless_run_ends_on_its_budget_with_exit_3(prepare):
+    team = prepare(spend, budget=0.02)
+    assert "agensh resume --budget" in team.launch("--headless", code=3)
+    assert json.loads(team.cli("status", "--json"))["end_reason"] == "budget"
+    assert team.worker("w1").tokens == team.model.served["w1"]
+
+
+def test_32_spenders_overshoot_by_no_more_than_their_requests_in_flight(start):
+    team = start(spend, workers=32, budget=0.3, check_history=False)
+    team.wait(lambda: team.state.pause and not any(worker.turn for worker in team.state.workers.values()))
+
+    dearest = max(call.cost for call in team.events(ev.ModelCalled))
+    assert 0.3 <= team.run.status().cost_usd <= 0.3 + 2 * 32 * dearest
+    assert team.events(ev.WrapUpStarted, cause="budget")
+    assert "is spent" in team.cli("resume", code=2)
+
+    served = sum(map(len, team.model.requests.values()))
+    assert "Resumed the team" in team.cli("budget", "100")
+    team.wait(lambda: sum(map(len, team.model.requests.values())) > served + 32)
+    assert team.run.status().state == "running"
+
+
+def test_sigint_stops_a_headless_run(prepare):
+    team = prepare()
+    command = [*team.command, "run", "--config", team.root / "team.toml", "--name", "test", "--headless"]
+    with subprocess.Popen(command, env=team.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as headless:
+        team.player("w1")
+        headless.send_signal(signal.SIGINT)
+        assert headless.wait(60) == 0
+    assert (team.run.status().end_reason, team.processes()) == ("stopped", [])
+
+
+def test_a_run_has_one_hub(start):
+    team = start()
+    with pytest.raises(InputError, match="already has a hub"):
+        start_hub(team.run.folder)
+    assert team.player("w1").shell("echo alive").strip() == "alive"
+
+
+def test_a_killed_hub_leaves_no_process_and_resume_carries_on(start):
+    team = start(workers=2)
+    w1, w2 = team.players
+    w1.team("board_write", kind="CLAIM", text="reader")
+    number = w1.propose("reader", {"reader.py": "x"})
+    w2.team("chat_dm", to="w1", text="Before the crash")
+    assert "Before the crash" in w1.shell("echo dirty > dirty.txt")
+    running = w1.begin("shell", "sleep 600")
+    team.wait(lambda: team.worker("w1").reason == "sleep 600")
+    before = team.run.status()
+
+    team.kill_hub()
+    team.wait(lambda: not team.processes())
+    assert team.run.status().state == "interrupted"
+    team.cli("resume")
+
+    assert "interrupted during `sleep 600`" in running()
+    after = team.run.status()
+    assert (after.claims, after.prs, after.workers[0].life) == (before.claims, before.prs, 2)
+    assert str(team.model.requests["w1"][-1]).count("DM from w2: Before the crash") == 1
+    assert w1.shell("cat dirty.txt").strip() == "dirty"
+    assert "is merged" in w1.team("pr_merge", number=number)
+
+
+def test_stop_on_an_interrupted_run_saves_the_clones(start):
+    team = start()
+    team.player("w1").shell("echo dirty > dirty.txt")
+    team.kill_hub()
+    del team.env["MODEL_KEY"]
+    team.cli("stop")
+    assert team.show("w1/unfinished:dirty.txt") == "dirty"
+
+
+def test_a_merge_that_the_journal_has_reaches_git_after_a_crash(start):
+    team = start()
+    (w1,) = team.players
+    w1.team("pr_merge", number=w1.propose("a", {"a": "1"}))
+    team.kill_hub()
+    git(team.run.folder.repository, "update-ref", "refs/heads/main", team.state.base)
+    team.cli("stop")
+    assert team.show("main:a") == "1"
+
+
+def test_a_token_dies_with_its_life(start):
+    team = start()
+    (w1,) = team.players
+    old = w1.shell("echo $AGENSH_TOKEN").strip()
+    ask = 'git -c http.extraHeader="Authorization: Bearer {}" ls-remote $AGENSH_MODEL_URL/git/repo.git main'
+    assert "refs/heads/main" in w1.shell(f"cd / && {ask.format(old)}")
+    assert old not in team.run.folder.transcript("w1").read_text()
+
+    waiting = w1.begin("hang")
+    team.cli("restart", "w1")
+    waiting()
+    assert "refs/heads/main" not in w1.shell(f"cd / && {ask.format(old)}")
+
+
+def test_a_worker_gets_neither_the_key_nor_other_variables(prepare):
+    team = prepare(env={"NPM_TOKEN": "wanted"})
+    team.env["OTHER_SECRET"] = "unwanted"
+    team.launch()
+    seen = team.player("w1").shell("env")
+    assert "NPM_TOKEN=wanted" in seen
+    assert "unwanted" not in seen
+    assert team.model.key not in seen
+
+
+@pytest.mark.parametrize(
+    ("command", "complaint"),
+    [
+        (["sh", "-c", "echo no such flag >&2; exit 4"], "its harness exited with code 4: no such flag"),
+        (
+            ["sh", "-c", """read _; echo '{"jsonrpc":"2.0","id":0,"error":{"code":-32000,"message":"Log in"}}'; cat"""],
+            "its harness wants a login or a key: Log in",
+        ),
+    ],
+)
+def test_a_harness_that_cannot_start_ends_the_run_with_one_clear_line(prepare, command, complaint):
+    team = prepare(harness_command=command, workers=3)
+    output = team.launch("--headless", code=1)
+    assert complaint in output
+    assert "Traceback" not in output
+    assert team.processes() == []

@@ -1,0 +1,249 @@
+"""Starts real runs through the real command line, and lets a test play each worker's model by hand.
+
+team = start(workers=2)
+w1, w2 = team.players
+w1.team("chat_dm", to="w2", text="hello")
+assert "hello" in w2.shell("true")
+"""
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from agensh_core.client import Run, View
+from agensh_core.folder import RunFolder
+from tests.support.model_server import ScriptedModel
+
+PATIENCE = 90
+PLAIN_SOURCE = Path(__file__).with_name("plain_harness.py").read_text()
+PLAIN = ["sh", "-c", 'exec "$AGENSH_PYTHON" -I -c "$0" "$@"', PLAIN_SOURCE]
+SYSTEM_PATH = os.pathsep.join(dict.fromkeys([str(Path(shutil.which("git")).parent), "/usr/bin", "/bin"]))
+
+
+def git(folder, *args):
+    env = {"PATH": SYSTEM_PATH, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    return subprocess.check_output(["git", "-C", folder, *identity, *args], env=env, text=True).strip()
+
+
+def make_repo(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content)
+    git(folder, "init", "-q", "-b", "trunk")
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", "Start")
+    return folder
+
+
+def wait_until(condition, explain=lambda: "", timeout=PATIENCE):
+    give_up = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < give_up, f"Still waiting after {timeout} s. {explain()}"
+        time.sleep(0.03)
+    return result
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+async def by_hand(me):
+    """The script of a worker whose every step the test takes itself."""
+    await asyncio.Event().wait()
+
+
+class Team:
+    """One run, with a home, a repository and a scripted model of its own."""
+
+    def __init__(self, root, model: ScriptedModel):
+        self.root, self.model = root, model
+        (root / "home").mkdir(parents=True)
+        self.env = {
+            "PATH": SYSTEM_PATH,
+            "HOME": str(root / "home"),
+            "AGENSH_HOME": str(root / "state"),
+            "LANG": "C.UTF-8",
+            "MODEL_KEY": model.key or "",
+        }
+        self.command = [sys.executable, "-m", "agensh_tui"]
+        self.run = Run(RunFolder(root / "state/runs/test"))
+
+    def configure(self, *, files=None, api="chat", **settings):
+        """Write the repository, unless `repo` is given, and the config file. A setting of None is left out."""
+        self.repo = settings.pop("repo", None) or make_repo(self.root / "project", files or {"README.md": "Hello\n"})
+        defaults = {
+            "goal": "Make it better",
+            "repo": str(self.repo),
+            "workers": 1,
+            "harness_command": None if "harness" in settings else PLAIN,
+            "model": "scripted",
+            "sandbox": False,
+            "heal": False,
+            "price": {"input": 1, "output": 10},
+            "provider": {"base_url": self.model.base_url(api), "api_key_env": "MODEL_KEY", "api": api},
+        }
+        settings = defaults | settings | {"schedule": {"stagger": "0s"} | settings.get("schedule", {})}
+        lines = [f"{key} = {toml(value)}\n" for key, value in settings.items() if value is not None]
+        (self.root / "team.toml").write_text("".join(lines))
+        return self
+
+    def launch(self, mode="--detach", *, code=0):
+        return self.cli("run", "--config", self.root / "team.toml", "--name", "test", mode, code=code)
+
+    def cli(self, *args, code=0, timeout=240):
+        """Run `agensh`, check its exit code, and return all that it printed."""
+        result = subprocess.run(
+            [*self.command, *map(str, args)],
+            env=self.env,
+            cwd=self.root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+        assert result.returncode == code, f"{result.stdout}{result.stderr}{self.log}"
+        return result.stdout + result.stderr
+
+    @property
+    def log(self):
+        return self.run.folder.log.read_text() if self.run.folder.log.exists() else ""
+
+    @property
+    def state(self):
+        return View(self.run).state
+
+    @property
+    def players(self):
+        return [self.player(name) for name in self.state.workers]
+
+    def player(self, name):
+        """Waits for the worker's first model request."""
+        self.wait(lambda: name in self.model.players)
+        return Hand(self, self.model.players[name])
+
+    def worker(self, name):
+        return next(worker for worker in self.run.status().workers if worker.id == name)
+
+    def events(self, kind, **fields):
+        found = (event for event in self.run.events() if isinstance(event, kind))
+        return [event for event in found if all(getattr(event, key) == value for key, value in fields.items())]
+
+    def wait(self, condition, timeout=PATIENCE):
+        def holds():
+            if self.model.errors:
+                raise self.model.errors[0]
+            return condition()
+
+        return wait_until(holds, self.explain, timeout)
+
+    def wait_for(self, kind, **fields):
+        return self.wait(lambda: self.events(kind, **fields))[-1]
+
+    def wait_for_end(self):
+        self.wait(lambda: not self.run.alive)
+        return self.run.status()
+
+    def explain(self):
+        latest = [event.model_dump_json(exclude={"time", "config"})[:300] for event in self.run.events()][-25:]
+        return "\n".join([*latest, self.log[-3000:]])
+
+    def show(self, revision):
+        """A file or listing in the hub's repository, such as `main:README.md`."""
+        return git(self.run.folder.repository, "show", revision)
+
+    def processes(self):
+        """Whatever still runs with a folder or an argument of this team's."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if str(self.root / "state") in " ".join([process.cwd(), *process.cmdline()]):
+                    found.append(process)
+        return found
+
+    def kill_hub(self):
+        os.kill(self.run.folder.hub().pid, signal.SIGKILL)
+        self.wait(lambda: not self.run.alive)
+
+    def close(self):
+        try:
+            if self.run.alive:
+                self.run.stop(timeout=PATIENCE)
+        finally:
+            self.run.close()
+            for process in self.processes():
+                with suppress(psutil.Error):
+                    process.kill()
+        assert "Traceback" not in self.log, self.log
+
+
+class Hand:
+    """A scripted model's player, for a test's own thread. `begin` starts a step without waiting for its end."""
+
+    def __init__(self, team, player):
+        self._team, self._player = team, player
+        self.id = player.id
+
+    @property
+    def prompt(self):
+        return self._player.prompt
+
+    @property
+    def heard(self):
+        return "\n".join(self._player.heard)
+
+    def begin(self, step, *args, **arguments):
+        """Returns a function that waits for the step's result."""
+        future = self._team.model.submit(getattr(self._player, step)(*args, **arguments))
+        return lambda: self._team.wait(future.done) and future.result()
+
+    def shell(self, command):
+        return self.begin("shell", command)()
+
+    def team(self, tool, /, **arguments):
+        return self.begin("team", tool, **arguments)()
+
+    def end_turn(self, words="That is all for now."):
+        return self.begin("end_turn", words)()
+
+    def rest(self):
+        """End turns until the worker is idle. Returns a function that waits for its next prompt."""
+        while True:
+            turns, next_prompt = self._team.worker(self.id).turns, self.begin("end_turn")
+            self._team.wait(lambda n=turns: (me := self._team.worker(self.id)).turns > n or me.state != "working")
+            if self._team.worker(self.id).turns == turns:
+                return next_prompt
+            next_prompt()
+
+    def finish(self):
+        """Say `done` in this turn and every later one."""
+        self.begin("retire")
+
+    def push(self, topic, files):
+        """Commit files on a new branch from main, and push it."""
+        writes = " && ".join(f"mkdir -p $(dirname {name}) && echo '{text}' > {name}" for name, text in files.items())
+        branch = f"{self.id}/{topic}"
+        steps = (
+            f"git fetch -q && git switch -qc {branch} origin/main && {writes} && git add -A && git commit -qm {topic}"
+        )
+        assert "pushed" in (output := self.shell(f"{steps} && git push -q && echo pushed")), output
+        return branch
+
+    def propose(self, topic, files, **more):
+        """Push a branch and open its PR. Returns the PR's number."""
+        opened = self.team("pr_open", branch=self.push(topic, files), title=topic, **more)
+        assert opened.startswith("Opened #"), opened
+        return int(opened.split("#")[1].split()[0])
