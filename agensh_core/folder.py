@@ -71,6 +71,15 @@ class RunFolder:
     def transcript(self, worker: str) -> Path:
         return self.path / "transcripts" / f"{worker}.jsonl"
 
+    def bridge(self, service: str) -> Path:
+        """Holds a bridge's cursor, and the accounts that it made."""
+        return self.path / "bridges" / service
+
+    def mirrored(self, service: str) -> int:
+        """The last event that a bridge has carried to its service."""
+        cursor = self.bridge(service) / "cursor"
+        return int(cursor.read_text() or 0) if cursor.exists() else 0
+
     def hub(self) -> HubAddress | None:
         """The live hub, if there is one. The system drops the lock when a hub dies in any way."""
         try:

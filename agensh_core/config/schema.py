@@ -86,6 +86,15 @@ class Merging(Table):
     """Paths and globs. A PR that changes one waits for the operator to merge it."""
 
 
+class Service(Table):
+    enabled: bool = True
+    """Switches the service off, even where Compose would start it or `url` names one."""
+    url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    """The address of a server that you run. Default: Compose starts one, and other runtimes go without."""
+    token_env: str | None = None
+    """The name of the variable that holds an admin's token for that server."""
+
+
 class Group(Table):
     """Workers that share a harness, a model and a provider."""
 
@@ -160,6 +169,10 @@ class Config(Group):
     """When workers start, wake and wrap up."""
     merge: Merging = Merging()
     """What a PR needs before it lands."""
+    gitea: Service = Service()
+    """The Gitea that shows the run's branches and PRs."""
+    mattermost: Service = Service()
+    """The Mattermost that shows the run's channel and DMs."""
     groups: tuple[Group, ...] = ()
     """Parts of a mixed team, each with its own `workers`, harness, model and provider."""
 

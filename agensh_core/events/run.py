@@ -1,9 +1,9 @@
 """Events in the life of a whole run."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from agensh_core.config import Config
-from agensh_core.events.base import Event, Value
+from agensh_core.events.base import Event, Topic, Value
 
 EndReason = Literal["done", "deadline", "stopped", "budget", "failed"]
 PauseCause = Literal["operator", "budget", "provider", "disk"]
@@ -93,6 +93,27 @@ class Warned(Event):
 
     type: str = "warned"
     text: str
+
+
+class ServiceChanged(Event):
+    """A bridge reached its service, or lost it."""
+
+    type: str = "service_changed"
+    service: str
+    url: str
+    problem: str | None = None
+
+
+class Relayed(Event):
+    """A bridge took in something that a person did in its service. What that caused follows at once."""
+
+    topic: ClassVar[Topic] = "origin"
+    type: str = "relayed"
+    origin: str
+
+    @property
+    def subject(self) -> str:
+        return self.origin
 
 
 class RunEnding(Event):

@@ -25,7 +25,7 @@ LONGEST_SOCKET_FOLDER = 60
 
 
 async def main(folder: RunFolder, orders: Orders) -> None:
-    with folder.locked(), _sockets(folder) as address, closing(Journal(folder.journal)) as journal:
+    with _sockets(folder) as address, closing(Journal(folder.journal)) as journal:
 
         def obey(*commands: Command) -> None:
             for command in commands:
@@ -80,8 +80,11 @@ if __name__ == "__main__":
         os._exit(0)  # The starter reaps this parent, and the hub is nobody's child.
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     _raise_descriptor_limit()
+    run_folder = RunFolder(Path(sys.argv[1]))
     try:
-        asyncio.run(main(RunFolder(Path(sys.argv[1])), given))
+        with run_folder.locked():
+            asyncio.run(main(run_folder, given))
+            os._exit(0)  # The lock goes with the process, so a run that is not live has no process left.
     except AgenshError as error:
         _answer(Answer(error=str(error), bad_input=isinstance(error, InputError)))
         sys.exit(error.exit_code)

@@ -215,6 +215,7 @@ class State:
     ended: ev.RunEnded | None = None
     amendments: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    services: dict[str, ev.ServiceChanged] = field(default_factory=dict)
 
     workers: dict[str, Worker] = field(default_factory=dict)
     wave: tuple[str, ...] = ()

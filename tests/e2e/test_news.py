@@ -64,7 +64,8 @@ def test_channel_posts_wait_for_the_next_turn_and_come_merged_in_order(start):
 
     w1.team("chat_post", text="For everyone")
     assert "For everyone" not in w2.team("pr_list")
-    assert "w1: For everyone" in w2.rest()()
+    w2.shell("git commit -q --allow-empty -m Progress")
+    assert "w1: For everyone" in w2.end_turn()
 
 
 def test_a_peer_cannot_pass_for_the_operator(start):

@@ -49,7 +49,7 @@ def wait_until(condition, explain=lambda: "", timeout=PATIENCE):
     give_up = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < give_up, f"Still waiting after {timeout} s. {explain()}"
-        time.sleep(0.03)
+        time.sleep(0.05)
     return result
 
 
@@ -81,6 +81,7 @@ class Team:
         }
         self.command = [sys.executable, "-m", "agensh_tui"]
         self.run = Run(RunFolder(root / "state/runs/test"))
+        self._events = []
 
     def configure(self, *, files=None, api="chat", **settings):
         """Write the repository, unless `repo` is given, and the config file. A setting of None is left out."""
@@ -139,7 +140,8 @@ class Team:
         return next(worker for worker in self.run.status().workers if worker.id == name)
 
     def events(self, kind, **fields):
-        found = (event for event in self.run.events() if isinstance(event, kind))
+        self._events += self.run.events(since=len(self._events))
+        found = (event for event in self._events if isinstance(event, kind))
         return [event for event in found if all(getattr(event, key) == value for key, value in fields.items())]
 
     def wait(self, condition, timeout=PATIENCE):

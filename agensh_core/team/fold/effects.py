@@ -24,15 +24,11 @@ def post(
 
 def rouse(state: State, event: ev.Event) -> None:
     """News for the whole team wakes the worker that has been idle longest. The rest read it later."""
-    idle = [
-        worker
-        for worker in state.workers.values()
-        if worker.phase == "ready" and worker.id != event.actor
-        if not (worker.turn or worker.done or worker.paused)
-    ]
+    readers = [worker for worker in state.workers.values() if worker.phase == "ready" and worker.id != event.actor]
     if state.config.delivery == "budget":
-        idle = sorted(idle, key=lambda worker: (worker.roused_at is None, worker.since))[:1]
-    for worker in idle:
+        idle = (worker for worker in readers if not (worker.turn or worker.done or worker.paused))
+        readers = sorted(idle, key=lambda worker: (worker.roused_at is None, worker.since))[:1]
+    for worker in readers:
         worker.roused_at = worker.roused_at or event.clock
 
 

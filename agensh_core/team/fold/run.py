@@ -59,6 +59,8 @@ def apply(state: State, event: ev.Event) -> None:
             _reopen(state, event)
         case ev.Warned():
             state.warnings = [*state.warnings, event.text][-WARNINGS_KEPT:]
+        case ev.ServiceChanged():
+            state.services[event.service] = event
         case ev.RunEnding():
             state.ending = event
         case ev.RunEnded():
