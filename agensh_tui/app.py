@@ -81,7 +81,7 @@ class ConsoleApp(ThemedApp[None]):
         if not self.source.steerable:
             self.exit()
             return
-        explanation = f"The run goes on without the console. Come back with: agensh attach --run {self.source.run.name}"
+        explanation = f"If you detach, the run goes on. Come back with:\nagensh attach --run {self.source.run.name}"
         answers = Answer("d", "detach", self.exit), Answer("s", "stop the run", self._stop_and_leave)
         await self.controls.choose("Leave the console?", explanation, *answers)
 

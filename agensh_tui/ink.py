@@ -45,7 +45,8 @@ def line(*parts: Part) -> Text:
             text.append_text(part)
         else:
             words, role = (part, None) if isinstance(part, str) else part
-            text.append(printable(words[:LONGEST_PART]).replace("\n", " ").expandtabs(4), role)
+            words = words[:LONGEST_PART]
+            text.append(words if words.isprintable() else printable(words).replace("\n", " ").expandtabs(4), role)
     return text
 
 
@@ -65,9 +66,10 @@ def join(parts: Iterable[Part], separator: Part = "  ") -> Text:
 def fit(part: Part, width: int, *, right: bool = False) -> Text:
     """Exactly `width` cells."""
     text = line(part if width > 0 else "")
-    text.truncate(max(1, width), overflow="ellipsis")
-    padding = " " * (width - text.cell_len)
-    return line(padding, text) if right else line(text, padding)
+    if text.cell_len > width > 0:
+        text.truncate(width, overflow="ellipsis")
+    (text.pad_left if right else text.pad_right)(width - text.cell_len)
+    return text
 
 
 def spread(left: Part, right: Part, width: int) -> Text:

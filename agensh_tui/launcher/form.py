@@ -3,7 +3,6 @@
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from rich.text import Text
 from textual import getters, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -17,11 +16,11 @@ from agensh_core.text import one_line, span
 from agensh_tui import ink
 from agensh_tui.background import in_thread
 from agensh_tui.launcher import draft
+from agensh_tui.launcher.findings import FindingRows
 from agensh_tui.themed import ThemedApp
 from agensh_tui.widgets.canvas import Banner
 from agensh_tui.widgets.dialogs import Answer, Choose
 from agensh_tui.widgets.pane import Pane
-from agensh_tui.widgets.rows import Document
 
 if TYPE_CHECKING:
     from agensh_core.launch import Plan
@@ -39,7 +38,6 @@ _FIELDS = {
     "sandbox": "yes",
 }
 """Each field, with what it means when it is left empty."""
-_LEVELS = {"problem": ("✗", "bad"), "warning": ("▲", "warn"), "ok": ("✓", "good")}
 _PAUSE_IN_TYPING = 0.7
 
 
@@ -59,8 +57,8 @@ class NewRun(Screen[None], inherit_bindings=False):
             for name, usual in _FIELDS.items()
         }
         self._repo = "." if "repo" not in inherited and draft.in_repository() else ""
-        self._findings = [ink.line(("Checking…", "muted"))]
-        self._doctor = Pane(Document("Doctor", lambda: self._findings))
+        self._findings = FindingRows()
+        self._doctor = Pane(self._findings)
         self._examined: draft.Fields | None = None
         self._starting = False
 
@@ -105,13 +103,7 @@ class NewRun(Screen[None], inherit_bindings=False):
 
     @work(exclusive=True, group="doctor")
     async def _show_findings(self, fields: draft.Fields) -> None:
-        findings = await in_thread(partial(draft.examine, fields))
-        lines: list[Text] = []
-        for finding in sorted(findings, key=lambda f: (list(_LEVELS).index(f.level), f.topic != "model")):
-            first, *rest = ink.lines(finding.text)
-            lines.append(ink.line(_LEVELS[finding.level], " ", ink.fit((finding.topic, "muted"), 11), first))
-            lines += [ink.line(" " * 13, text) for text in rest]
-        self._findings = lines
+        self._findings.findings = await in_thread(partial(draft.examine, fields))
         self._doctor.tick(changed=True)
 
     @work(exclusive=True, group="review")

@@ -83,9 +83,13 @@ class Deck(Screen[None], inherit_bindings=False):
             if pane.display:
                 pane.tick(changed=changed)
         if changed:
-            self.set_class(self.zoomed, "-zoomed")
-            for banner in self.query(Banner):
-                banner.sync()
+            self.surround()
+
+    def surround(self) -> None:
+        """Bring all that is around the panes up to date."""
+        self.set_class(self.zoomed, "-zoomed")
+        for banner in self.query(Banner):
+            banner.sync()
 
     def go_to(self, pane: Pane) -> None:
         self.pane, pane.display = pane, True
@@ -109,7 +113,8 @@ class Deck(Screen[None], inherit_bindings=False):
         self.tick()
 
     def on_row_list_moved(self) -> None:
-        self.tick()
+        self.surround()
+        self.tick(changed=False)
 
     def on_row_list_opened(self) -> None:
         self.action_open()

@@ -58,10 +58,26 @@ class MainScreen(Deck):
 
     def tick(self, *, changed: bool = True) -> None:
         super().tick(changed=changed)
-        if changed:
-            self._arrange()
         if self._glance.display:
             self._glance.tick(changed=changed)
+
+    def surround(self) -> None:
+        """The selected worker's transcript gets the lines that the table leaves, and empty groups get none."""
+        super().surround()
+        self._composer.display = self.lens.source.steerable
+        for group in self.query(".group"):
+            group.display = not self.tabbed or group in self.pane.ancestors
+        table = len(self.lens.source.state.workers) + 3
+        room = self.app.size.height - 4 if self.tabbed else (self.app.size.height - 3) * 3 // 5
+        worker = self.workers_pane.list.selected
+        fits = self.workers_pane.display and room - table >= _GLANCE_LINES and not self.lens.problems_only
+        self._glance.display = fits and worker is not None
+        self.workers_pane.styles.height = table if self._glance.display else "1fr"
+        if self._glance.display and worker:
+            self._transcript.title = f"{worker.id} transcript"
+            if worker.id != self._transcript.worker:
+                self._transcript.watch(worker.id)
+                self._glance.list.rewind()
 
     def show_problems(self, *, only: bool) -> None:
         self.lens.problems_only = only
@@ -98,6 +114,7 @@ class MainScreen(Deck):
         if self.pane is self.workers_pane and (worker := self.subject.worker):
             self.lens.marked ^= {worker}
             self.pane.list.action_move(1)
+            self.tick()
 
     def action_mark_all(self) -> None:
         self.lens.marked = set() if self.lens.marked else {worker.id for worker in self.workers_pane.list.items}
@@ -106,20 +123,3 @@ class MainScreen(Deck):
     def _give_back(self, typed: str) -> None:
         if not self._composer.value:
             self._composer.insert_text_at_cursor(typed)
-
-    def _arrange(self) -> None:
-        """The selected worker's transcript gets the lines that the table leaves, and empty groups get none."""
-        self._composer.display = self.lens.source.steerable
-        for group in self.query(".group"):
-            group.display = not self.tabbed or group in self.pane.ancestors
-        table = len(self.lens.source.state.workers) + 3
-        room = self.app.size.height - 4 if self.tabbed else (self.app.size.height - 3) * 3 // 5
-        worker = self.workers_pane.list.selected
-        fits = self.workers_pane.display and room - table >= _GLANCE_LINES and not self.lens.problems_only
-        self._glance.display = fits and worker is not None
-        self.workers_pane.styles.height = table if self._glance.display else "1fr"
-        if self._glance.display and worker:
-            self._transcript.title = f"{worker.id} transcript"
-            if worker.id != self._transcript.worker:
-                self._transcript.watch(worker.id)
-                self._glance.list.rewind()

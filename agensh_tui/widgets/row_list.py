@@ -110,7 +110,7 @@ class RowList(Canvas, Generic[T], can_focus=True):
         self._settle(at_end=False)
 
     def action_bottom(self) -> None:
-        self._cursor, self._top = max(0, len(self.items) - 1), self._last_page()
+        self._cursor, self._top = max(0, len(self.items) - 1), _Spot(len(self.items))
         self._settle(at_end=True)
 
     def on_resize(self) -> None:
@@ -163,6 +163,9 @@ class RowList(Canvas, Generic[T], can_focus=True):
         return _Spot(row, max(0, line))
 
     def _last_page(self) -> _Spot:
+        """Where the view begins when it is at the end. While that is far off, a guess saves drawing rows there."""
+        if not self.following and self._top.row < len(self.items) - self._height - 1:
+            return _Spot(len(self.items) - self._height)
         return self._step(_Spot(len(self.items)), -self._height)
 
     def _overflows(self, by: int) -> bool:
@@ -188,8 +191,9 @@ class RowList(Canvas, Generic[T], can_focus=True):
         self.post_message(self.Moved())
 
     def _paint(self) -> None:
+        self._top = self._step(self._top, 0)
         last_page = self._last_page()
-        self._top = last_page if self.following else min(self._step(self._top, 0), last_page)
+        self._top = last_page if self.following else min(self._top, last_page)
         if self.following:
             self._cursor = max(0, len(self.items) - 1)
         view: list[tuple[int, Text]] = []
