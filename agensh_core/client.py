@@ -17,7 +17,7 @@ from agensh_core import events as ev
 from agensh_core.errors import AgenshError, HubGoneError, InputError
 from agensh_core.folder import RunFolder
 from agensh_core.journal.history import History
-from agensh_core.probes import ProcessInfo
+from agensh_core.probes import Gauge, ProcessInfo
 from agensh_core.summary import Status, summarise
 from agensh_core.team import fold
 from agensh_core.team.commands import Command, Stop
@@ -109,6 +109,9 @@ class Run:
     def processes(self, worker: str) -> list[ProcessInfo]:
         reply = self._request("GET", f"/workers/{worker}/processes")
         return TypeAdapter(list[ProcessInfo]).validate_json(reply.content)
+
+    def gauges(self) -> list[Gauge]:
+        return TypeAdapter(list[Gauge]).validate_json(self._request("GET", "/gauges").content)
 
     def uncommitted(self, worker: str) -> str:
         """The diff of what a live worker has not committed, new files included."""

@@ -12,3 +12,16 @@ class ProcessInfo(Value):
     memory: int
     is_command: bool
     """It began during a turn, so it is the worker's doing and no part of the harness."""
+
+
+class Gauge(Value):
+    """A container, or whatever else a runtime runs for a worker or a service."""
+
+    name: str
+    state: str
+    health: str | None = None
+    cpu: float | None = None
+    """In cores."""
+    memory: int | None = None
+    restarts: int = 0
+    out_of_memory: int = 0

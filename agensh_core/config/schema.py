@@ -94,6 +94,12 @@ class Service(Table):
     token_env: str | None = None
     """The name of the variable that holds an admin's token for that server."""
 
+    @model_validator(mode="after")
+    def _has_both_or_neither(self) -> Self:
+        if (self.url is None) != (self.token_env is None):
+            raise ValueError("Give both url and token_env.")
+        return self
+
 
 class Group(Table):
     """Workers that share a harness, a model and a provider."""
@@ -202,6 +208,10 @@ class Config(Group):
         room = self.time / (4 if self.schedule.wrap_up == _USUAL_LEADS else 2)
         scale = room / first if first > room else 1
         return first * scale, last * scale
+
+    @property
+    def services(self) -> dict[str, Service]:
+        return {"gitea": self.gitea, "mattermost": self.mattermost}
 
     def group_of(self, worker: str) -> Group:
         """Groups take their workers in order. Workers added later go round the same pattern again."""

@@ -3,7 +3,7 @@
 from agensh_core import events as ev
 from agensh_core.errors import WorkerError
 from agensh_core.forge.queue import Verdict
-from agensh_core.forge.repository import MAIN, Repository
+from agensh_core.forge.repository import MAIN
 from agensh_core.harness.clone import Clone
 from agensh_core.hub.services import Services
 from agensh_core.runtimes.base import CHECK, SETUP
@@ -12,8 +12,8 @@ CANDIDATE = "refs/checks/candidate"
 
 
 class Checks:
-    def __init__(self, services: Services, repository: Repository) -> None:
-        self._services, self._repository = services, repository
+    def __init__(self, services: Services) -> None:
+        self._services, self._repository = services, services.repository
         self._journal, self._config = services.journal, services.journal.state.config
         self._trust_caches = False
 

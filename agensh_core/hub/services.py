@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from agensh_core.folder import RunFolder
 from agensh_core.forge.branches import Branches
+from agensh_core.forge.repository import Repository
 from agensh_core.gateway.app import Gateway
 from agensh_core.harness.preset import Preset
 from agensh_core.hub.post import PostOffice
@@ -18,6 +19,7 @@ class Services:
     journal: Journal
     runners: Runners
     post: PostOffice
+    repository: Repository
     branches: Branches
     gateway: Gateway
     presets: Mapping[str, Preset]

@@ -64,6 +64,9 @@ def settle_team(config: Config, presets: Mapping[str, Preset], environ: Environ)
 
 
 def check_keys(config: Config, environ: Environ) -> None:
+    for title, service in config.services.items():
+        if service.enabled and service.token_env and not environ.get(service.token_env, "").strip():
+            raise InputError(f"{service.token_env} is not set. Export an admin's token for {title} in it.")
     if config.auth == "login":
         return
     for group in config.groups or [config]:

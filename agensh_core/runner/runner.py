@@ -52,8 +52,9 @@ class Runner:
         operation: Callable[..., Awaitable[object]] = getattr(self, f"op_{request['op']}")
         try:
             reply = {"result": await operation(**request["args"])}
-        except OSError as error:
-            reply = {"error": f"{error.strerror}: {error.filename}" if error.filename else str(error)}
+        except Exception as error:  # The hub decides what a failed request means for this life.
+            about_a_file = isinstance(error, OSError) and error.filename
+            reply = {"error": str(error).partition("] ")[2] if about_a_file else repr(error)}
         await self._link.send(json.dumps({"id": request["id"], **reply}))
 
     async def op_write(self, path: str, content: str, mode: int) -> None:
@@ -96,6 +97,12 @@ class Runner:
             with suppress(TimeoutError):
                 await asyncio.wait_for(_ended(self._harness), 3)
         return await processes.kill(lambda process: everything or self._is_command(process))
+
+    async def op_shell(self, ticket: str, env: Env) -> None:
+        from agensh_core.runner.terminal import run_shell
+
+        async with self._door.connect(f"/shell/{ticket}") as socket:
+            await run_shell(socket, self._workspace, env)
 
     def _is_command(self, process: psutil.Process) -> bool:
         return process not in self._own_parts and process.pid not in self._children

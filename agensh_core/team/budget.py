@@ -19,6 +19,8 @@ class Forecast:
 
 
 def overspent(state: State) -> str | None:
+    if state.budget is not None and state.spend.unpriced:
+        return "The model's price is not known, so the budget in dollars cannot hold."
     if state.budget is not None and state.spend.dollars >= state.budget:
         return f"The budget of {dollars(state.budget)} is spent."
     if state.token_budget is not None and state.spend.tokens.total >= state.token_budget:
