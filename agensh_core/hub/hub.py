@@ -25,6 +25,7 @@ from agensh_core.hub.post import PostOffice
 from agensh_core.hub.runners import Runners
 from agensh_core.hub.services import Services
 from agensh_core.hub.serving import serving, unix_listener
+from agensh_core.hub.shells import Shells
 from agensh_core.hub.tools.board import board_tools
 from agensh_core.hub.tools.chat import chat_tools
 from agensh_core.hub.tools.pulls import pull_tools
@@ -79,10 +80,12 @@ async def run_hub(
             ],
         )
         tunnels = Tunnels(journal, services.presets, environ)
-        door = door_app(services, tools.app(), GitServer(repository, branches), more=[tunnels.route])
+        shells = Shells(crew, services.env)
+        door = door_app(services, tools.app(), GitServer(repository, branches), [tunnels.route, shells.door_route])
+        control = control_app(journal, [*inspection_routes(crew, runtime), shells.control_route])
         await enter(tools.session_manager.run())
         await enter(serving(door, unix_listener(address.door)))
-        await enter(serving(control_app(journal, inspection_routes(crew, runtime)), unix_listener(address.control)))
+        await enter(serving(control, unix_listener(address.control)))
         on_up()
         await Course(services, runtime, crew, checks, queue).run(environ)
 

@@ -18,7 +18,7 @@ from websockets.asyncio.client import ClientConnection
 async def run_shell(socket: ClientConnection, workspace: Path, env: dict[str, str]) -> None:
     """Binary frames are the terminal's bytes. A text frame is `[rows, columns]` inwards and the exit code outwards."""
     outer, inner = os.openpty()
-    with open(outer, "r+b", buffering=0) as terminal:  # noqa: ASYNC230 (a terminal, which is read through the loop)
+    with os.fdopen(outer, "rb", buffering=0) as terminal:
         try:
             shell = await asyncio.create_subprocess_exec(
                 shutil.which("bash") or "sh",

@@ -57,8 +57,8 @@ def _names_meet(one: str, other: str, *, literal: bool) -> bool:
         return True
     if literal:
         return False
-    if "*" not in one or "*" not in other:
-        return fnmatchcase(one, other)
+    if (mirrored := fnmatchcase(one, other)) or "*" not in one or "*" not in other:
+        return mirrored
     heads = sorted((one.split("*")[0], other.split("*")[0]), key=len)
     tails = sorted((one.split("*")[-1], other.split("*")[-1]), key=len)
     return heads[1].startswith(heads[0]) and tails[1].endswith(tails[0])

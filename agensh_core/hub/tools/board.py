@@ -18,7 +18,7 @@ PAGE = 100
 MATCHES = 50
 MOST_UNFOLDED = 20
 Kind = Annotated[ev.Kind, BeforeValidator(lambda kind: kind.upper() if isinstance(kind, str) else kind)]
-Id = Annotated[int, Field(ge=0, lt=2**53)]
+Id = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 def board_tools(journal: Journal, post: PostOffice) -> list[Tool]:

@@ -1,0 +1,92 @@
+"""The budget for news, on the real journal and prompts."""
+
+import pytest
+
+from agensh_core import events as ev
+from agensh_core.hub.notices import Notices
+from agensh_core.hub.post import PostOffice
+from agensh_core.journal.journal import Journal
+from agensh_core.prompts import Prompts
+from agensh_core.team import board, chat
+from tests.support.desk import stored_run
+
+
+@pytest.fixture
+def office(tmp_path, request):
+    def make(name="run", **settings):
+        journal = Journal(stored_run(tmp_path / name, **settings).journal, monotonic=lambda: 0.0)
+        request.addfinalizer(journal.close)
+        post = PostOffice(journal, Notices(journal, Prompts()), b"secret")
+        return Office(journal, post)
+
+    return make
+
+
+class Office:
+    def __init__(self, journal, post):
+        self.journal, self.post, self.w1 = journal, post, journal.state.workers["w1"]
+
+    def write(self, author, kind, text, paths=()):
+        self.journal.record(board.write(self.journal.state, author, kind, text, paths=paths))
+
+    def turn(self):
+        self.journal.record(ev.TurnEnded(worker="w1"))
+        prompt = self.post.prompt(self.w1, "continue")
+        self.journal.record(ev.TurnStarted(worker="w1", cause="continue"))
+        self.post.confirm("w1")
+        return prompt
+
+
+def test_past_the_budget_what_concerns_the_worker_comes_then_fails_then_the_newest(office):
+    desk = office(news_tokens=200)
+    desk.write("w1", "CLAIM", "reader", ["src/reader.py"])
+    desk.turn()
+    wanted = ["reader.py drops the BOM", "Blocks [1] for now", "@w1 look at this"]
+    for text in wanted:
+        desk.write("w2", "FACT", text)
+    desk.write("w2", "FAIL", "An old dead end")
+    desk.journal.record(chat.send(desk.journal.state, "operator", "Keep it small", None))
+    for number in range(300):
+        desk.write("w3", "OBSERVED", f"Noise number {number}.")
+
+    prompt = desk.turn()
+
+    for text in (*wanted, "An old dead end", "Keep it small", "Noise number 299."):
+        assert prompt.count(text) == 1
+    assert f"{300 - prompt.count('Noise number')} less relevant entries and posts were left out" in prompt
+    assert "Noise number 200." not in prompt
+    assert "Noise" not in desk.turn()
+
+
+def test_delivery_all_sends_the_latest_2000_unread_entries(office):
+    desk = office(delivery="all")
+    for number in range(2100):
+        desk.write("w2", "FACT", f"Entry {number}.")
+    prompt = desk.turn()
+    assert (prompt.count("FACT w2"), "Entry 99." in prompt, "Entry 100." in prompt) == (2000, False, True)
+
+
+def test_a_compacted_context_gets_the_goal_and_its_claims_on_the_next_tool_result(office):
+    desk = office()
+    desk.turn()
+    desk.write("w1", "CLAIM", "reader")
+    desk.journal.record(ev.ContextCompacted(worker="w1"))
+
+    note = desk.post.for_gateway(desk.w1, "call-1")["call-1"]
+
+    assert "Test it" in note
+    assert "You hold the claim [1] reader" in note
+    assert note.count(desk.post.marker("w1")) == 4
+    assert desk.post.for_gateway(desk.w1, "call-2").keys() == {"call-1"}
+
+
+def test_a_new_hub_gives_the_same_notes_and_the_journal_holds_no_marker(office):
+    desk = office()
+    desk.turn()
+    desk.journal.record(chat.send(desk.journal.state, "w2", "Hello", "w1"), ev.ContextCompacted(worker="w1"))
+    notes = dict(desk.post.for_gateway(desk.w1, "call-1"))
+
+    successor = PostOffice(desk.journal, Notices(desk.journal, Prompts()), b"secret")
+
+    assert successor.for_gateway(desk.w1, None) == notes
+    assert all(desk.post.marker("w1") not in event.model_dump_json() for event in desk.journal.history.events())
