@@ -28,7 +28,7 @@ class Pulse:
         return Vitals(
             quiet=now - self._heard_at,
             stream_silent=min((flight.silent for flight in flights if not flight.held), default=None),
-            held=any(flight.held for flight in flights) and all(flight.held for flight in flights),
+            held=any(flight.age > 2 for flight in flights) and all(flight.held for flight in flights),
             cpu=self._cpu,
             cpu_quiet=now - self._busy_at,
         )
