@@ -1,14 +1,12 @@
 """The console: it wires a run to the screens, and keeps them up to date."""
 
-from typing import ClassVar
 
-from textual.command import CommandPalette
 
 from agensh_core.client import POLL, Run, View
 from agensh_core.team.commands import Stop
 from agensh_tui.alerts import Alerts, desktop_notification
 from agensh_tui.controls import Controls, Target
-from agensh_tui.palette import Commands
+from agensh_tui.palette import CommandPalette
 from agensh_tui.panes.about import warnings
 from agensh_tui.screens.deck import Deck
 from agensh_tui.screens.main import MainScreen
@@ -32,7 +30,6 @@ def run_launcher() -> Run | None:
 
 class ConsoleApp(ThemedApp[None]):
     TITLE = "agensh"
-    COMMANDS: ClassVar = {Commands}
 
     def __init__(self, source: Source) -> None:
         super().__init__()
@@ -49,7 +46,7 @@ class ConsoleApp(ThemedApp[None]):
         self.set_interval(POLL, self._tick)
 
     async def on_deck_open(self, event: Deck.Open) -> None:
-        if screen := screen_of(event.item, self.lens, self.controls):
+        if event.deck.is_active and (screen := screen_of(event.item, self.lens, self.controls)):
             await self.push_screen(screen)
 
     async def action_problems(self) -> None:
@@ -74,8 +71,9 @@ class ConsoleApp(ThemedApp[None]):
         self.lens.read_warnings = set(warnings(self.source))
         await self._toggle(AboutScreen)
 
-    def action_command_palette(self) -> None:
-        self.push_screen(CommandPalette(placeholder="Type a command"))
+    async def action_commands(self) -> None:
+        if isinstance(self.screen, Deck):
+            await self.push_screen(CommandPalette(self.screen), CommandPalette.carry_out)
 
     async def action_quit(self) -> None:
         if not self.source.steerable:

@@ -34,7 +34,7 @@ class Probe(Generic[T]):
         before = self.answer, self.error
         try:
             self.answer, self.error = self._asking.result(), ""
-        except AgenshError as error:
+        except (AgenshError, OSError) as error:
             self.answer, self.error = None, str(error)
         self._asking, self._due = None, time.monotonic() + self._every
         return (self.answer, self.error) != before

@@ -60,7 +60,7 @@ _TABLE = [
     Key("money", "$", "Look", "money", "Show tokens, cost and the forecast", "app.money"),
     Key("about", "I", "Look", "run", "Show the goal, the warnings and how the run ended", "app.about"),
     Key("theme", "T", "Look", "theme", "Switch to the next theme", "app.next_theme"),
-    Key("palette", ":,ctrl+p", "Look", "commands", "Open the command palette", "app.command_palette"),
+    Key("palette", ":,ctrl+p", "Look", "commands", "Open the command palette", "app.commands"),
     Key("help", "?", "Look", "help", "Show the keys", "app.help"),
     Key("leave", "q,ctrl+c", "Look", "leave", "Leave: detach or stop", "app.quit"),
     Key("message", "m", "Workers", "message", "Send a direct message"),

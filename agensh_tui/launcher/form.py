@@ -86,7 +86,7 @@ class NewRun(Screen[None], inherit_bindings=False):
         self._review()
 
     def action_back(self) -> None:
-        if not self._starting:
+        if self.is_active and not self._starting:
             self.app.pop_screen()
 
     @property

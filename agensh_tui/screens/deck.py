@@ -32,9 +32,9 @@ class Deck(Screen[None], inherit_bindings=False):
     class Open(Message):
         """Asks the app for the screen of a row."""
 
-        def __init__(self, item: object) -> None:
+        def __init__(self, deck: "Deck", item: object) -> None:
             super().__init__()
-            self.item = item
+            self.deck, self.item = deck, item
 
     def __init__(self, lens: Lens, controls: Controls, panes: Sequence[Pane], about: Subject | None = None) -> None:
         super().__init__()
@@ -153,7 +153,7 @@ class Deck(Screen[None], inherit_bindings=False):
             self.pane.list.hold()
             self.tick()
         else:
-            self.post_message(self.Open(item))
+            self.post_message(self.Open(self, item))
 
     def action_back(self) -> None:
         if isinstance(self.focused, Input) and self.focused is not self._filter:
@@ -165,7 +165,8 @@ class Deck(Screen[None], inherit_bindings=False):
             self.retreat()
 
     def retreat(self) -> None:
-        self.app.pop_screen()
+        if self.is_active:
+            self.app.pop_screen()
 
     def action_filter(self) -> None:
         self._filter.value, self._filter.display = self.pane.rows.needle, True

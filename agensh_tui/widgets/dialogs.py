@@ -1,4 +1,4 @@
-"""The two dialogs: one picks among a few answers, and one takes a line of text."""
+"""Dialogs that pick among a few answers, or take a line of text."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from inspect import isawaitable
@@ -47,18 +47,25 @@ class Dialog(ModalScreen[T]):
             self.dismiss()
 
 
-class Choose(Dialog[Callable[[], object]]):
-    """Its result is what the chosen answer says to do."""
-
-    def __init__(self, title: str, explanation: str, answers: Sequence[Answer]) -> None:
-        super().__init__(title, explanation)
-        self._answers = {answer.key: answer for answer in answers}
+class Decision(Dialog[Callable[[], object]]):
+    """Its result is what to do next."""
 
     @staticmethod
     async def carry_out(then: Callable[[], object] | None) -> None:
         """The callback to push it with."""
         if then and isawaitable(pending := then()):
             await pending
+
+    def decide(self, then: Callable[[], object]) -> None:
+        # Keys that were typed ahead can still arrive after the dialog is dismissed.
+        if self.is_active:
+            self.dismiss(then)
+
+
+class Choose(Decision):
+    def __init__(self, title: str, explanation: str, answers: Sequence[Answer]) -> None:
+        super().__init__(title, explanation)
+        self._answers = {answer.key: answer for answer in answers}
 
     def compose(self) -> ComposeResult:
         hints = [_hint(key, answer.label, f"answer('{key}')") for key, answer in self._answers.items()]
@@ -72,8 +79,7 @@ class Choose(Dialog[Callable[[], object]]):
             self.action_answer(event.key)
 
     def action_answer(self, key: str) -> None:
-        if self.is_active:
-            self.dismiss(self._answers[key].then)
+        self.decide(self._answers[key].then)
 
 
 class Ask(Dialog[None]):

@@ -33,9 +33,10 @@ class RowList(Canvas, Generic[T], can_focus=True):
     class Opened(Message):
         """The user double-clicked the row under the cursor."""
 
-    def __init__(self, rows: Rows[T]) -> None:
+    def __init__(self, rows: Rows[T], *, driven: bool = False) -> None:
+        """A driven list is moved by another widget, so it shows its cursor and never takes the focus."""
         super().__init__()
-        self.rows = rows
+        self.rows, self._driven, self.can_focus = rows, driven, not driven
         self.items: Sequence[T] = ()
         self.following = rows.tail
         self._keys: list[int] = []
@@ -130,7 +131,7 @@ class RowList(Canvas, Generic[T], can_focus=True):
         if 0 <= (y := event.y - len(self._heading)) < len(self._shown):
             self._cursor = self._shown[y]
             self._settle(at_end=self._cursor == len(self.items) - 1)
-            if event.chain == 2 and self.can_focus:
+            if event.chain == 2 and (self.can_focus or self._driven):
                 self.post_message(self.Opened())
 
     @property
@@ -218,7 +219,7 @@ class RowList(Canvas, Generic[T], can_focus=True):
         return range(start, start + size)
 
     def _dress(self, row: int, text: Text, bar: str) -> Text:
-        chosen = row == self._cursor and self.rows.selectable and self.has_focus
+        chosen = row == self._cursor and self.rows.selectable and (self.has_focus or self._driven)
         dressed = ink.line(("▌", "accent") if chosen else " ", ink.fit(text, self._width), (bar, "faint"))
         if chosen:
             dressed.stylize_before("cursor")

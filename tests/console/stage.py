@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+from textual.events import Key
+
 from agensh_core import events as ev
 from agensh_core.client import Run
 from agensh_core.harness.wire import WireLog
@@ -113,6 +115,11 @@ class User:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
+
+    def type_ahead(self, *keys):
+        """All at once, as a terminal delivers keys to a busy program."""
+        for key in keys:
+            self.app.post_message(Key(key, key if len(key) == 1 else None))
 
     async def enter(self, text):
         """Put text into the focused input, in place of any that is selected, and submit it."""

@@ -218,6 +218,17 @@ async def test_the_palette_offers_commands_for_one_worker_and_for_all(stage, con
         await user.sees("4 stopped")
 
 
+async def test_keys_typed_ahead_reach_the_dialog_that_an_earlier_one_opens(stage, console):
+    async with console(stage) as user:
+        user.type_ahead("j", "m", *"wipe", "enter", "enter")
+        await user.sees("Sent to w2.")
+        await user.misses("esc cancel")
+        user.type_ahead("ctrl+p", *"wake", "enter", "enter")
+        await user.sees("Woke w2.")
+    assert [message.text for message in stage.events(ev.MessageSent)] == ["wipe"]
+    assert stage.orders() == [("w2", "interrupt")]
+
+
 async def test_the_shell_key_lends_the_terminal_to_agensh_shell(stage, console, monkeypatch):
     commands = []
     monkeypatch.setattr(subprocess, "call", lambda command: commands.append(command) or 0)
