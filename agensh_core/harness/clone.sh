@@ -27,6 +27,8 @@ open() {
     git config branch.autoSetupMerge false
     git config pull.rebase false
     mkdir -p .git/info
+    # Where a project has no .gitignore, this litter would be committed, and conflict in every PR.
+    [ -e .git/info/exclude ] || printf '%s\n' __pycache__/ '.*_cache/' .venv/ node_modules/ .DS_Store >.git/info/exclude
     printf '%s\n' "$PRIVATE" | while IFS= read -r path; do
         rule="/$(printf '%s' "$path" | sed 's/[][*?\\]/\\&/g')"
         [ -z "$path" ] || grep -qsxF -- "$rule" .git/info/exclude || printf '%s\n' "$rule" >>.git/info/exclude

@@ -15,7 +15,7 @@ class Notices:
 
     def briefing(self, worker: Worker, marker: str) -> str:
         state = self._state
-        prs = [pr for pr in state.prs.values() if pr.author == worker.id]
+        prs = state.prs_of(worker.id)
         return self._render(
             "briefing",
             worker,
@@ -31,7 +31,9 @@ class Notices:
         )
 
     def turn(self, worker: Worker, cause: ev.TurnCause) -> str:
-        return self._render("turn", worker, cause=cause)
+        return self._render(
+            "turn", worker, cause=cause, claims=self._state.claims_of(worker.id), prs=self._state.prs_of(worker.id)
+        )
 
     def news(self, worker: Worker, items: Sequence[news.Item], letters: Sequence[Letter], left_out: int) -> str:
         return self._render(

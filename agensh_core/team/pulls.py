@@ -31,7 +31,7 @@ def open_pr(
 ) -> ev.PrOpened:
     if twin := next((pr for pr in state.prs.values() if pr.branch == branch), None):
         raise InputError(f"PR #{twin.number} is already open for {branch}. A push to the branch updates it.")
-    if sum(pr.author == author for pr in state.prs.values()) >= limits.OPEN_PRS_PER_WORKER:
+    if len(state.prs_of(author)) >= limits.OPEN_PRS_PER_WORKER:
         raise InputError(f"You have {limits.OPEN_PRS_PER_WORKER} open PRs. Merge or close some first.")
     own = state.claims_of(author)
     if claims is None:

@@ -247,3 +247,6 @@ class State:
 
     def claims_of(self, worker: str) -> list[Claim]:
         return [claim for claim in self.claims.values() if claim.worker == worker]
+
+    def prs_of(self, worker: str) -> list[PullRequest]:
+        return [pr for pr in self.prs.values() if pr.author == worker]

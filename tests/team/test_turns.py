@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -69,7 +70,7 @@ def test_failed_turns_are_retried_with_growing_delays():
     world.spend("w1", 0.01)
     world.run_for(700, lambda worker, _: ev.TurnEnded(worker=worker, error="HTTP 500"))
     starts = [turn.clock for turn in world.seen(ev.TurnStarted)]
-    assert [later - earlier for earlier, later in zip(starts, starts[1:], strict=False)] == [
+    assert [later - earlier for earlier, later in pairwise(starts)] == [
         2,
         4,
         8,

@@ -70,7 +70,8 @@ def board_tools(journal: Journal, post: PostOffice) -> list[Tool]:
         lines = [news.headline(entry) for entry in found[-MATCHES:]]
         if len(found) > MATCHES:
             lines.insert(0, f"(There are older matches: before={found[-MATCHES].id}.)")
-        return "\n".join(lines) or "No entry matches. A query with spaces is one phrase; join words with & or |."
+        phrase = isinstance(parsed, str) and " " in parsed
+        return "\n".join(lines) or f"No entry matches{' that phrase. Join separate words with & or |' * phrase}."
 
     async def board_unfold(ids: list[Id]) -> str:
         """The detail of some entries. A headline that ends in + has one."""

@@ -56,4 +56,4 @@ def chat_tools(journal: Journal, post: PostOffice) -> list[Tool]:
 
 def _line(message: ev.MessageSent) -> str:
     reader = f" to {news.speaker(message.to)}" if message.to else ""
-    return f"{message.seq} {news.speaker(message.actor)}{reader}: {news.quoted(message.text)}"
+    return f"(id {message.seq}) {news.speaker(message.actor)}{reader}: {news.quoted(message.text)}"

@@ -59,7 +59,7 @@ def pull_tools(
         journal.record(opened)
         ends = ", ".join(f"[{claim}]" for claim in opened.claims)
         ending = f"Its merge ends your claim {ends}." if ends else "Its merge ends no claim."
-        return f"Opened #{opened.number} (+{size[0]} -{size[1]}). {ending} It lands when someone calls pr_merge."
+        return f"Opened #{opened.number} (+{size[0]} -{size[1]}). {ending} Call pr_merge to land it."
 
     async def pr_list() -> str:
         """The open pull requests."""

@@ -46,9 +46,7 @@ def team_tools(journal: Journal) -> list[Tool]:
         me = caller()
         text = one_line(limits.within(reason, limits.MESSAGE, "reason"), limits.PATCH_HEADLINE)
         journal.record(ev.WorkerDone(actor=me.id, worker=me.id, reason=text), *board.leave(state, me.id))
-        waiting = [
-            pr for pr in state.prs.values() if pr.author == me.id and pr.number not in state.queue and not pr.held
-        ]
+        waiting = [pr for pr in state.prs_of(me.id) if pr.number not in state.queue and not pr.held]
         if waiting:
             numbers = ", ".join(f"#{pr.number}" for pr in waiting)
             return f"Noted, but your {numbers} will not land without pr_merge. See to that, then end your turn."

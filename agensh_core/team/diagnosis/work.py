@@ -38,7 +38,7 @@ def repeating(case: Case) -> Diagnosis | None:
 def failing_pr(case: Case) -> Diagnosis | None:
     if case.worker.streaks.rejections < PR_FAILURES:
         return None
-    own = (pr for pr in case.state.prs.values() if pr.author == case.worker.id)
+    own = case.state.prs_of(case.worker.id)
     if not (pr := next((pr for pr in own if pr.failures >= PR_FAILURES), None)):
         return None
     return Diagnosis(
