@@ -1,0 +1,79 @@
+"""Turns what a worker needs, and what it must never see, into the layers of its file system. It reads no file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+WORKPLACE = Path("/worker")
+"""The same for every runner, so that paths in the caches that they inherit stay true."""
+SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store")))
+_OWN = (WORKPLACE, *map(Path, ("/tmp", "/var/tmp", "/run", "/proc", "/dev")))
+_CROWDED = (".local", ".local/share", ".local/state", ".config", ".cache")
+
+
+@dataclass(frozen=True)
+class Mount:
+    kind: Literal["read", "link", "copy", "empty_folder", "empty_file"]
+    path: Path
+    target: Path | None = None
+
+
+@dataclass
+class Needs:
+    """Paths here are real ones. The symbolic links on the way to them are kept apart."""
+
+    paths: set[Path] = field(default_factory=set)
+    links: dict[Path, Path] = field(default_factory=dict)
+    credentials: set[Path] = field(default_factory=set)
+    copies: set[Path] = field(default_factory=set)
+    """Small folders in an install that its tool fails without writing to."""
+
+
+@dataclass(frozen=True)
+class Private:
+    """The real paths of the folders that a worker must not see."""
+
+    homes: tuple[Path, ...]
+    state: Path
+    """AGENSH_HOME: journals, peers' clones and other runs."""
+    temporary: Path
+    """Holds the control socket."""
+    repository: Path | None = None
+
+    @property
+    def folders(self) -> list[Path]:
+        return [*self.homes, self.state, self.temporary, *filter(None, [self.repository])]
+
+    def objection(self, path: Path) -> str | None:
+        """Why this path is never mounted. Where it only contains a private folder, that is covered instead."""
+        if any(home.is_relative_to(path) for home in self.homes):
+            return "it holds your home folder"
+        if any(path == home / name for home in self.homes for name in _CROWDED):
+            return "many programs keep their logins there"
+        if path.is_relative_to(self.state):
+            return "it is part of AGENSH_HOME"
+        if path == self.repository:
+            return "it is the repository, with its untracked files"
+        inside = path.is_relative_to(WORKPLACE) or path.is_relative_to("/proc")
+        if inside or path == self.temporary or any(own.is_relative_to(path) for own in _OWN):
+            return "a worker has its own"
+        return None
+
+
+def plan(needs: Needs, private: Private) -> list[Mount]:
+    """The fewest layers that do it, each after those that it lies on."""
+    wanted = [
+        *(Mount("read", path) for path in needs.paths if path in SYSTEM or not private.objection(path)),
+        *(Mount("link", path, target) for path, target in needs.links.items() if path not in _OWN),
+        *(Mount("copy", path) for path in needs.copies),
+        *(Mount("empty_folder", path) for path in private.folders if path not in SYSTEM),
+        *(Mount("empty_file", path) for path in needs.credentials),
+    ]
+    layers: dict[Path, Mount] = {}
+    for mount in sorted(wanted, key=lambda mount: mount.path.parts):
+        below = next((layers[path] for path in (mount.path, *mount.path.parents) if path in layers), None)
+        shown = below is not None and below.kind == "read"
+        # What adds to the sandbox is needed only where nothing shows, and what covers only where something does.
+        if shown != (mount.kind in ("read", "link")):
+            layers[mount.path] = mount
+    return list(layers.values())
