@@ -10,10 +10,12 @@ HASTY = "w2"
 """Makes its first claim without minding who holds what."""
 REVIEWERS, INTEGRATOR, SCOUT, RESCUER = ("w5", "w9", "w12"), "w6", "w7", "w8"
 
+CLASHES = "arabic"
+"""It and the first tool add a line in the same place, so it must be begun before that one is approved."""
 HANGS = "morse"
 """Its builder tries it by hand, and forgets that it reads standard input."""
 APPROVED_TOO_SOON = "ordinal"
-DROPPED = ("piglatin", "fib", "tree", "luhn")
+DROPPED = ("cow", "piglatin", "fib")
 """In a crowd, their first builders give up half-way."""
 
 
@@ -31,13 +33,13 @@ class Cast:
     def reviewer(self, piece: Piece, author: str) -> str | None:
         if not self.crowd:
             return self._peer("w2", author) if piece.slip and self.size > 1 else None
-        if author == INTEGRATOR or (piece.place % 2 and not piece.slip):
+        if author == INTEGRATOR or (piece.place % 3 != 1 and not piece.slip):
             return None
         return self._peer(REVIEWERS[int(author[1:]) % len(REVIEWERS)], author)
 
     def integrator(self, piece: Piece, author: str) -> str | None:
         """It lands only what is approved, so an author who has lost a peer does without it."""
-        return self._peer(INTEGRATOR, author) if self.crowd and piece.place % 3 == 0 and not self.gone else None
+        return self._peer(INTEGRATOR, author) if self.crowd and piece.place % 6 == 0 and not self.gone else None
 
     def rescuer(self, piece: Piece) -> str | None:
         return self._peer(RESCUER, self.me) if self.crowd and piece.name in DROPPED else None

@@ -3,7 +3,7 @@
 import shlex
 
 from agensh_core.demo.kit import Agent
-from agensh_core.demo.script.cast import APPROVED_TOO_SOON, Cast
+from agensh_core.demo.script.cast import APPROVED_TOO_SOON, CLASHES, HASTY, Cast
 from agensh_core.demo.script.desk import Desk
 from agensh_core.demo.script.scene import Pull, Scene
 from agensh_core.demo.script.voice import Voice
@@ -49,14 +49,13 @@ class Lander:
         """Review, land or repair a peer's PR, if that falls to this worker."""
         me, reviewer = self._cast.me, self._cast.reviewer(pull.piece, pull.author)
         approved = pull.verdicts.get(reviewer or "") == "approve"
-        if pull.queued:
+        if pull.queued or (me == HASTY and any(piece.name == CLASHES for piece in scene.free)):
             return False
         if reviewer == me and (pull.branch.draft or not approved):
             return self._review(pull)
         if scene.wrapping_up or self._cast.integrator(pull.piece, pull.author) != me:
             return False
-        replaced = any(other.piece == pull.piece and other.number > pull.number for other in scene.pulls)
-        if replaced or pull.branch.draft or (reviewer and not approved):
+        if scene.is_replaced(pull) or pull.branch.draft or (reviewer and not approved):
             return False
         return self._repair(pull) if pull.status == "conflict" else self._merge(pull)
 

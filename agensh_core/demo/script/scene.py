@@ -61,6 +61,9 @@ class Scene:
     def free(self) -> list[Piece]:
         return [piece for piece in self.missing if all(claim.piece != piece for claim in self.claims)]
 
+    def is_replaced(self, pull: Pull) -> bool:
+        return any(other.piece == pull.piece and other.number > pull.number for other in self.pulls)
+
     def begun(self, piece: Piece) -> Branch | None:
         """A pushed branch with work on the piece. Every commit's subject ends in the name of its piece."""
         pushed = (branch for name, branch in self.branches.items() if name.startswith("origin/"))

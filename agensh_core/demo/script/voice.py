@@ -7,7 +7,7 @@ from agensh_core.demo import task
 from agensh_core.demo.kit import Agent, Result
 from agensh_core.demo.script.cast import Cast
 
-ASK_AGAIN = 30.0
+ASK_AGAIN = 45.0
 SCRIPTED = "I am a scripted worker, so I cannot act on what you write. A real one would read this now and answer."
 _NEWS = re.compile(r"<(news-\w+)>\n(.*?)</\1>", re.DOTALL)
 _DM = re.compile(r"^- (?:\(.*?\) )?DM from (\w+): (.*)", re.MULTILINE)

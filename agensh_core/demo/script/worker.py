@@ -76,8 +76,10 @@ class Worker:
         return piece not in scene.missing and self._desk.branch(piece) in scene.branches
 
     def _see_to_pulls(self, scene: Scene) -> bool:
-        lander = self._lander
-        return any((lander.tend if pull.author == self._me else lander.help_with)(pull, scene) for pull in scene.pulls)
+        changed = False
+        for pull in scene.pulls:
+            changed |= (self._lander.tend if pull.author == self._me else self._lander.help_with)(pull, scene)
+        return changed
 
     def _scout(self, scene: Scene) -> bool:
         if not (self._cast.crowd and self._me == SCOUT and self._unexplored) or scene.wrapping_up:
