@@ -1,0 +1,104 @@
+"""Calls Gitea's REST API with the admin's token, as the admin or as another account."""
+
+from collections.abc import Mapping
+from functools import cache
+from itertools import count
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+
+from agensh_core.bridges.base import Access, BridgeError
+from agensh_core.bridges.gitea.replies import Complaint
+from agensh_core.network import Target
+from agensh_core.text import one_line
+
+T = TypeVar("T")
+TIMEOUT = httpx.Timeout(60, connect=10)
+_OUTAGES = {408, 429, 502, 503, 504}
+
+
+class RefusedError(BridgeError):
+    """Gitea is there, and said no to this one request."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Api:
+    def __init__(self, access: Access) -> None:
+        address = httpx.URL(access.url).copy_with(userinfo=b"")
+        self.url = str(address).rstrip("/")
+        self.is_local = Target(address.host, None).is_loopback
+        self._token = access.token
+        self._client = httpx.AsyncClient(base_url=f"{self.url}/api/v1", timeout=TIMEOUT, trust_env=not self.is_local)
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+    async def get(self, shape: type[T], path: str, **query: str | int) -> T:
+        return self.parse(shape, await self._request("GET", path, query=query))
+
+    async def find(self, shape: type[T], path: str) -> T | None:
+        try:
+            return await self.get(shape, path)
+        except RefusedError as refusal:
+            if refusal.status == httpx.codes.NOT_FOUND:
+                return None
+            raise
+
+    async def every(self, shape: type[list[T]], path: str) -> list[T]:
+        """All pages of a list. A server may cap a page below the limit, so only an empty one is surely the last."""
+        items: list[T] = []
+        for page in count(1):
+            if not (more := await self.get(shape, path, page=page, limit=50)):
+                break
+            items += more
+        return items
+
+    async def send(self, method: str, path: str, by: str | None = None, /, **body: object) -> httpx.Response:
+        return await self._request(method, path, by=by, body=body)
+
+    def parse(self, shape: type[T], reply: httpx.Response) -> T:
+        try:
+            parsed: T = _adapter(shape).validate_json(reply.content)  # type: ignore[arg-type]
+        except ValidationError:
+            raise BridgeError(f"{self.url} does not answer as Gitea does. Check gitea.url.") from None
+        return parsed
+
+    async def _request(
+        self,
+        method: str,
+        path: str,
+        *,
+        by: str | None = None,
+        query: Mapping[str, str | int] | None = None,
+        body: Mapping[str, object] | None = None,
+    ) -> httpx.Response:
+        if not (self._token.isascii() and self._token.isalnum()):
+            raise BridgeError("Gitea's token is empty or malformed. Check the variable that gitea.token_env names.")
+        headers = {"Authorization": f"token {self._token}"} | ({"Sudo": by} if by else {})
+        try:
+            reply = await self._client.request(method, path, params=query, json=body, headers=headers)
+        except httpx.HTTPError as error:
+            raise BridgeError(f"Gitea at {self.url} does not answer ({type(error).__name__}).") from None
+        if reply.is_success:
+            return reply
+        status = reply.status_code
+        if status == httpx.codes.UNAUTHORIZED:
+            raise BridgeError("Gitea does not accept the token. Check the variable that gitea.token_env names.")
+        problem = f"Gitea answered {method} {path} with {status}: {self._complaint(reply)}"
+        raise BridgeError(problem) if status in _OUTAGES else RefusedError(problem, status)
+
+    def _complaint(self, reply: httpx.Response) -> str:
+        try:
+            message = Complaint.model_validate_json(reply.content).message
+        except ValidationError:
+            message = ""
+        return one_line(message.replace(self._token, "…"), 200) or reply.reason_phrase
+
+
+@cache
+def _adapter(shape: type) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)

@@ -1,0 +1,59 @@
+"""Brings Gitea up to a point in the journal: first the PRs, and then every branch."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from agensh_core import events as ev
+from agensh_core.bridges.gitea.attempts import Attempts
+from agensh_core.bridges.gitea.ledger import Ledger
+from agensh_core.bridges.gitea.pulls import Pulls
+from agensh_core.bridges.gitea.refs import Refs, clash
+from agensh_core.bridges.gitea.stretch import Stretch
+from agensh_core.journal.journal import Journal
+
+MAIN_PACE = 2.0
+"""Each push of main costs Gitea work for every open PR, so merges get this long to gather."""
+
+
+@dataclass
+class Mirror:
+    journal: Journal
+    ledger: Ledger
+    refs: Refs
+    pulls: Pulls
+    attempts: Attempts
+    _next_landing: float = 0.0
+
+    async def advance(self, until: int) -> None:
+        progress = self.ledger.progress
+        unseen = list(self.journal.history.events(after=progress.shown, until=until))
+        events = [event for event in unseen if isinstance(event, ev.PrEvent)]
+        if not events and not any(isinstance(event, ev.BranchPushed | ev.RunEnding) for event in unseen):
+            progress.shown = max(progress.shown, until)
+            return
+        if any(isinstance(event, ev.PrMerged) for event in events):
+            await asyncio.sleep(self._next_landing - time.monotonic())
+            self._next_landing = time.monotonic() + MAIN_PACE
+        await self.journal.sync()
+        await self.attempts.insist(self.refs.survey)
+        stretch = Stretch(self.journal.history, progress.pinned, self.refs, self.pulls, self.attempts, events)
+        await stretch.show()
+        await self._match_branches(until)
+        progress.shown = until
+        self.ledger.save()
+
+    async def _match_branches(self, until: int) -> None:
+        """Also undoes whatever was pushed in Gitea. The branch of an open PR stays, or Gitea would close the PR."""
+        pinned = self.ledger.progress.pinned
+        merges = self.journal.history.latest(ev.PrMerged, before=until + 1, limit=1)
+        main = merges[-1].commit if merges else self.journal.state.base
+        wanted = await self.refs.here() | pinned | {"main": main}
+        for branch in sorted(self.refs.there.keys() - wanted.keys()):
+            await self.attempts.at(f"delete {branch}", partial(self.refs.delete, branch))
+        for branch, commit in wanted.items():
+            if self.refs.there.get(branch) == commit:
+                continue
+            if branch in pinned or not any(clash(branch, held) for held in pinned):
+                await self.attempts.at(f"push {branch} at {commit:.7}", partial(self.refs.push, branch, commit))

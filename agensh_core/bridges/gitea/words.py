@@ -1,0 +1,60 @@
+"""Writes the bridge's posts, so that Gitea shows a worker's words and acts on none of them."""
+
+import re
+
+from agensh_core import events as ev
+from agensh_core.text import printable, tail
+
+LONGEST_LOG = 8_000
+_MARK = re.compile(r"<!-- agensh (\S+) -->")
+_TRIGGER = re.compile(r"@(?=\S)|[#!](?=\d)|:(?=//)")
+_WORD_JOINER = "\u2060"
+
+
+def marked(key: str, text: str) -> str:
+    """A post that the bridge can find again. Gitea does not show the mark."""
+    return f"<!-- agensh {key} -->\n{text}"
+
+
+def mark_of(body: str) -> str | None:
+    """Only a mark at the very start counts, which neither a worker's words nor a quotation can reach."""
+    found = _MARK.match(body)
+    return found[1] if found else None
+
+
+def verbatim(text: str) -> str:
+    """In a code block Gitea sees no mention, reference, keyword, image or HTML."""
+    text = printable(text).strip("\n")
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}" if text.strip() else ""
+
+
+def defused(line: str) -> str:
+    """For a title, which can hold no code block: it reads the same, but mentions and refers to nothing."""
+    return _TRIGGER.sub(lambda trigger: trigger[0] + _WORD_JOINER, line)
+
+
+def description(opened: ev.PrOpened, replaced: int | None) -> str:
+    parts = [verbatim(opened.body), f"Replaces #{replaced}." if replaced else ""]
+    return "\n\n".join(filter(None, parts)) or "*No description.*"
+
+
+def remark(event: ev.PrEvent) -> str | None:
+    """What there is to say on a PR about an event, if anything."""
+    match event:
+        case ev.PrReviewed(origin=None):
+            return verbatim(event.body) or "*No comment.*"
+        case ev.PrHeld():
+            return f"This waits for the operator. To merge it, comment `/merge`.\n\n{verbatim(event.reason)}"
+        case ev.PrConflicted():
+            files = "\n".join(event.files)
+            return f"Not merged: it conflicts with main in these files.\n\n{verbatim(files)}"
+        case ev.PrFailed():
+            return f"Not merged: the check failed.\n\n{verbatim(tail(event.log, LONGEST_LOG))}"
+        case ev.PrClosed() if event.reason:
+            return f"Closed: {defused(event.reason)}."
+    return None
+
+
+def answer(person: str, refusal: str) -> str:
+    return f"@{person} This did not reach the team. {defused(refusal)}"
