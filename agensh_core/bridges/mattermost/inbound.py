@@ -1,0 +1,76 @@
+"""Relays what the operator writes in Mattermost to the hub, and answers there when it cannot be delivered."""
+
+from collections.abc import Callable
+
+from agensh_core import events as ev
+from agensh_core.bridges.base import Shore
+from agensh_core.bridges.mattermost import markdown
+from agensh_core.bridges.mattermost.accounts import Accounts
+from agensh_core.bridges.mattermost.api import Api, RefusedError, StatusError
+from agensh_core.bridges.mattermost.feed import Feed
+from agensh_core.bridges.mattermost.names import KEY, ORIGIN, Names
+from agensh_core.bridges.mattermost.replies import Channel, Post, PostList
+from agensh_core.team.commands import Say
+
+NO_READER = "No worker reads this. Write in Town Square, to a worker's bot, or in the thread of a workers' DM."
+
+
+class Inbound:
+    def __init__(
+        self, api: Api, names: Names, accounts: Accounts, shore: Shore, warn: Callable[[str, StatusError], None]
+    ) -> None:
+        self._api, self._names, self._accounts, self._shore, self._warn = api, names, accounts, shore, warn
+        self._venue = accounts.venue
+        self._feed = Feed(api, shore.folder / "heard", self._is_ours, self._take)
+        self._unanswered: dict[str, str] = {}
+        """The hub gives its reason only once, and the server may go away before it is told."""
+
+    async def listen(self) -> None:
+        await self._feed.run()
+
+    def _is_ours(self, channel: Channel) -> bool:
+        return channel.id in {self._venue.channel, self._venue.dm_channel} or bool(self._accounts.partner(channel))
+
+    def _is_the_operators(self, post: Post) -> bool:
+        # A webhook posts under the account of whoever set it up, with anybody's words.
+        by_machine = post.type or post.prop(KEY) or post.prop("from_webhook")
+        return post.user_id == self._venue.operator and not by_machine
+
+    async def _take(self, post: Post) -> None:
+        if not self._is_the_operators(post):
+            return
+        channel = await self._api.find(Channel, f"/channels/{post.channel_id}")
+        if not channel or not self._is_ours(channel):
+            return
+        if refusal := await self._relay(post, channel) or self._unanswered.get(post.id):
+            self._unanswered[post.id] = refusal
+            await self._answer(post, self._accounts.partner(channel) or ev.HUB, refusal)
+            del self._unanswered[post.id]
+
+    async def _relay(self, post: Post, channel: Channel) -> str | None:
+        readers = await self._readers(post, channel)
+        if not readers and channel.id != self._venue.channel:
+            return NO_READER
+        origin, text = ORIGIN + post.id, self._names.with_short_mentions(post.message)
+        return await self._shore.relay(origin, Say(text=text, to=readers, origin=origin))
+
+    async def _readers(self, post: Post, channel: Channel) -> tuple[str, ...]:
+        if (partner := self._accounts.partner(channel)) and partner != ev.HUB:
+            return (partner,)
+        if channel.id == self._venue.dm_channel and post.root_id:
+            root = await self._api.find(Post, f"/posts/{post.root_id}")
+            if root and self._accounts.is_ours(root.user_id) and (position := self._names.position(root)):
+                match self._shore.journal.history.at([position.seq]):
+                    case [ev.MessageSent(actor=sender, to=str(recipient))]:
+                        return sender, recipient
+        return ()
+
+    async def _answer(self, post: Post, speaker: str, refusal: str) -> None:
+        root, key = post.root_id or post.id, self._names.answer_key(post)
+        try:
+            thread = await self._api.get(PostList, f"/posts/{root}/thread")
+            if not any(each.prop(KEY) == key for each in thread.posts.values()):
+                text = f"**The hub did not deliver this.**\n\n{markdown.inert(refusal)}"
+                await self._accounts.post(speaker, post.channel_id, text, key, root)
+        except RefusedError as error:
+            self._warn(f"Your post in Mattermost was not delivered, and could not be answered. {refusal}", error)
