@@ -61,7 +61,7 @@ class Course:
 
         async def enter() -> None:
             nonlocal opened
-            opened = await stack.enter_async_context(self._runtime.open()) or {}
+            opened = await stack.enter_async_context(self._runtime.open())
 
         if any(worker.unsaved for worker in self._state.workers.values()):
             await enter()

@@ -11,6 +11,9 @@ from agensh_core.journal.journal import Journal
 from agensh_core.team.diagnosis.case import BUSY, Vitals
 from agensh_core.team.state import Worker
 
+SHORTEST_HOLD = 2.0
+"""Every request is held for a moment before it is sent, and that is no rate limit."""
+
 
 class Pulse:
     def __init__(self, worker: Worker, link: Link, journal: Journal, gateway: Gateway) -> None:
@@ -28,7 +31,7 @@ class Pulse:
         return Vitals(
             quiet=now - self._heard_at,
             stream_silent=min((flight.silent for flight in flights if not flight.held), default=None),
-            held=any(flight.age > 2 for flight in flights) and all(flight.held for flight in flights),
+            held=any(flight.age > SHORTEST_HOLD for flight in flights) and all(flight.held for flight in flights),
             cpu=self._cpu,
             cpu_quiet=now - self._busy_at,
         )

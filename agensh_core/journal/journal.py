@@ -24,7 +24,8 @@ class Journal:
         self.state = self.history.state()
         self._wal = os.open(f"{path}-wal", os.O_RDONLY)
         self._monotonic = monotonic
-        self._stamped = monotonic()
+        self._stamped: float | None = None
+        """When this hub last recorded an event. The clock stands still until it has."""
         self._synced = self._snapshot = self.state.seq
         self._syncing = asyncio.Lock()
         self._changed = asyncio.Event()
@@ -38,7 +39,9 @@ class Journal:
     @property
     def now(self) -> float:
         """The run's clock. It stands still during a pause, and the monotonic clock skips the host's sleep."""
-        return self.state.clock + (self._monotonic() - self._stamped if self.state.ticking else 0.0)
+        if self._stamped is None or not self.state.ticking:
+            return self.state.clock
+        return self.state.clock + self._monotonic() - self._stamped
 
     def record(self, *events: ev.Event) -> None:
         """Store the events as one transaction. Decide and record with no `await` between, and nothing races."""

@@ -31,8 +31,11 @@ def overlap(one: str, other: str) -> bool:
 
 
 def _meet(left: tuple[str, ...], right: tuple[str, ...], *, literal: bool) -> bool:
-    if left[0] != right[0] and not _WILD & {*left[0], *right[0]}:
-        return False
+    for one, other in zip(left, right, strict=False):  # Most pairs part ways before any wildcard.
+        if not (_WILD.isdisjoint(one) and _WILD.isdisjoint(other)):
+            break
+        if one != other:
+            return False
 
     @cache
     def rest(i: int, j: int) -> bool:

@@ -22,7 +22,7 @@ class Letter:
     hops: int = 0
     """How many messages in a row led to this one with no work in between."""
     offered: bool = False
-    """It was in a prompt that the harness may not have taken."""
+    """It has been sent before, and the harness may or may not have taken it."""
 
 
 @dataclass(slots=True)
@@ -127,6 +127,8 @@ class Worker:
     """When the diagnosis was made or last acted on."""
 
     inbox: list[Letter] = field(default_factory=list)
+    in_doubt: list[Letter] = field(default_factory=list)
+    """Letters sent in mid-turn that no model has answered yet. A crash puts them back in the inbox."""
     board_read: int = 0
     channel_read: int = 0
     roused_at: float | None = None

@@ -1,5 +1,6 @@
 """The board, the chat, and how what happens there reaches a worker."""
 
+import asyncio
 import re
 
 from agensh_core import events as ev
@@ -128,3 +129,32 @@ def test_a_users_template_replaces_or_extends_a_shipped_one(start, tmp_path):
     )
     (w1,) = start(prompts=str(tmp_path / "prompts")).players
     assert "Write in French, w1." in w1.prompt
+
+
+def test_64_simultaneous_claims_get_one_order_and_all_learn_who_was_first(start):
+    ready, answers = asyncio.Barrier(64), {}
+
+    async def script(me):
+        await ready.wait()
+        answers[me.id] = await me.team("board_write", kind="CLAIM", text=f"By {me.id}", paths=["core.py"])
+
+    team = start(script, workers=64)
+    team.wait(lambda: len(answers) == 64, timeout=280)
+
+    first, *later = team.events(ev.EntryWritten)
+    assert "overlaps no other claim" in answers[first.actor]
+    for claim in later:
+        assert claim.overlaps == tuple(range(1, claim.id))
+        assert f"overlaps [1] of {first.actor}, which was first" in answers[claim.actor]
+
+
+def test_a_message_that_a_crash_may_have_swallowed_comes_again_marked_as_a_repeat(start):
+    team = start()
+    (w1,) = team.players
+    team.cli("say", "Mind the gap", "--to", "w1")
+    assert "Mind the gap" in w1.team("pr_list")
+    waiting = w1.begin("hang")
+    team.kill_hub()
+    team.cli("resume")
+
+    assert "(You may have seen this already.) DM from OPERATOR: Mind the gap" in waiting()

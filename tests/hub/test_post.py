@@ -8,6 +8,7 @@ from agensh_core.hub.post import PostOffice
 from agensh_core.journal.journal import Journal
 from agensh_core.prompts import Prompts
 from agensh_core.team import board, chat
+from benchmarks.news import simulate
 from tests.support.desk import stored_run
 
 
@@ -90,3 +91,14 @@ def test_a_new_hub_gives_the_same_notes_and_the_journal_holds_no_marker(office):
 
     assert successor.for_gateway(desk.w1, None) == notes
     assert all(desk.post.marker("w1") not in event.model_dump_json() for event in desk.journal.history.events())
+
+
+def test_a_team_of_eight_hears_the_same_in_both_modes():
+    everything, chosen = simulate(8, "all", minutes=10), simulate(8, "budget", minutes=10)
+    assert everything.tokens > 500
+    assert chosen.heard == everything.heard
+
+
+def test_every_entry_that_names_a_workers_files_is_delivered_however_loud_the_team():
+    outcome = simulate(512, "budget", minutes=2)
+    assert outcome.delivered == len(outcome.planted) > 10

@@ -1,6 +1,7 @@
 """Changes of state that several kinds of event share."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal
 
 from agensh_core import events as ev
@@ -41,7 +42,11 @@ def credit(state: State, name: str) -> None:
             worker.turn.progress, worker.turn.hops = True, 0
 
 
-def end_life(state: State, worker: Worker) -> None:
+def end_life(state: State, worker: Worker, *, crashed: bool) -> None:
+    if crashed:
+        again = (replace(letter, offered=True) for letter in worker.in_doubt)
+        worker.inbox = sorted((*again, *worker.inbox), key=lambda letter: letter.seq)
+    worker.in_doubt = []
     if worker.turn:
         cut_short(worker)
     worker.phase, worker.since, worker.turn = "down", state.clock, None

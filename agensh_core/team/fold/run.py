@@ -74,7 +74,7 @@ def _take_over(state: State, event: ev.HubStarted) -> None:
     if revived or event.headless or (state.pause and state.pause.cause != "operator"):
         state.pause = None
     for worker in state.workers.values():
-        end_life(state, worker)
+        end_life(state, worker, crashed=True)
         worker.streaks.crashes = worker.streaks.errors = 0
         worker.failure = worker.diagnosis = worker.last_fault = None
         if revived:

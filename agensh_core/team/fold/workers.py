@@ -64,7 +64,7 @@ def _live(state: State, worker: Worker, event: ev.WorkerEvent) -> None:
                 worker.streaks.crashes = 1 if stable else worker.streaks.crashes + 1
                 worker.last_error, worker.out_of_memory = event.error, event.out_of_memory
             worker.unsaved = not event.saved
-            end_life(state, worker)
+            end_life(state, worker, crashed=event.error is not None)
         case ev.WorkerFailed():
             worker.failure = event.reason
         case ev.WorkerPaused():
@@ -97,7 +97,7 @@ def _end_turn(worker: Worker, turn: Turn, event: ev.TurnEnded) -> None:
         worker.last_error, worker.wants_login = event.error, event.wants_login
     else:
         streaks.errors = streaks.crashes = 0
-        worker.out_of_memory = False
+        worker.out_of_memory, worker.in_doubt = False, []
         if not turn.progress:
             streaks.fruitless += 1
             streaks.idle_wakes += turn.cause == "idle"
@@ -160,6 +160,8 @@ def _count(state: State, worker: Worker, call: ev.ModelCalled) -> None:
     if not call.side:
         worker.last_fault = call if call.fault else None
         worker.streaks.faults = worker.streaks.faults + 1 if call.fault else 0
+    if not (call.side or call.fault or call.estimated):
+        worker.in_doubt = []
     if worker.turn and not call.side:
         # Some harnesses never report the end of a tool call, but a later request proves it.
         running = worker.turn.running

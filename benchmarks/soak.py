@@ -1,0 +1,86 @@
+"""Whether the hub and the console level off: python -m benchmarks.soak [MINUTES [WORKERS]]
+
+Scripted workers, each a real runner and ACP process, write, talk, push and merge through the real gateway, while a real
+console watches on a terminal. Each minute one worker is restarted with a fresh context, in turn.
+"""
+
+import asyncio
+import itertools
+import os
+import pty
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from agensh_core.team import commands as do
+from tests.support.model_server import ScriptedModel
+from tests.support.team import Team
+
+STEP_EVERY = 15
+SAMPLES = 10
+
+
+async def script(me) -> None:
+    async def step(doing):
+        await asyncio.sleep(STEP_EVERY)
+        return await doing
+
+    await asyncio.sleep(int(me.id[1:]) % STEP_EVERY)
+    for number in itertools.count():
+        name, branch = f"{me.id}-{number}", f"{me.id}/{number}"
+        await step(me.team("board_write", kind="CLAIM", text=f"Piece {name}", paths=[name]))
+        await step(me.team("chat_dm", to="w2" if me.id == "w1" else "w1", text=f"I have {name}"))
+        await step(me.shell("seq 200"))
+        await step(me.team("board_grep", query=f"{me.id} & piece"))
+        commit = f"git switch -qfC {branch} origin/main && : > {name} && git add {name} && git commit -qm Add"
+        await step(me.shell(f"git fetch -q && {commit} && git push -q"))
+        if opened := re.match(r"Opened #(\d+)", await step(me.team("pr_open", branch=branch, title=name))):
+            await step(me.team("pr_merge", number=int(opened[1])))
+        await step(me.team("chat_post", text=f"Landed {name}"))
+        await step(me.end_turn())
+
+
+def watch_on_a_terminal(team: Team) -> subprocess.Popen:
+    outer, inner = pty.openpty()
+
+    def drain() -> None:
+        with suppress(OSError):
+            while os.read(outer, 65536):
+                pass
+
+    env = team.env | {"TERM": "xterm-256color", "COLUMNS": "160", "LINES": "48"}
+    console = subprocess.Popen([*team.command, "attach"], env=env, stdin=inner, stdout=inner, stderr=inner)
+    threading.Thread(target=drain, daemon=True).start()
+    return console
+
+
+def main(minutes: int = 30, workers: int = 64) -> None:
+    with tempfile.TemporaryDirectory() as root, ScriptedModel(script, check_history=False) as model:
+        team = Team(Path(root, "team"), model).configure(workers=workers, budget="none")
+        team.launch()
+        console = watch_on_a_terminal(team)
+        watched = [psutil.Process(team.run.folder.hub().pid), psutil.Process(console.pid)]
+        print("| Minute | Events | Merges | Hub MB | Hub descriptors | Console MB | Console descriptors |")
+        print("|---|---|---|---|---|---|---|")
+        try:
+            for minute in range(1, minutes + 1):
+                time.sleep(60)
+                model.requests.clear()
+                if minute % max(1, minutes // SAMPLES) == 0:
+                    held = " | ".join(f"{one.memory_info().rss / 1e6:.0f} | {one.num_fds()}" for one in watched)
+                    print(f"| {minute} | {team.state.seq:,} | {team.state.merged:,} | {held} |", flush=True)
+                team.run.send(do.Restart(workers=(f"w{minute % workers + 1}",), fresh=True))
+        finally:
+            console.terminate()
+            team.close()
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
