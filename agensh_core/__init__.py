@@ -1,4 +1,5 @@
 """Everything that runs a team, with no user interface.
 
-This file imports nothing, because every runner loads it. `agensh_core.api` is the public surface.
+It has no public Python names: programs use the command line and its JSON. This file imports nothing, because
+every runner loads it.
 """
