@@ -1,12 +1,15 @@
 """Real harness processes, driven by the scripted model. Those from npm run wherever they are installed."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from agensh_core import events as ev
-from tests.support.team import git
+from agensh_core.config import Config
+from agensh_core.runtimes.survey import survey
+from tests.support.team import SYSTEM_PATH, git
 
 CHECKOUT = Path(__file__).parents[2]
 HARNESSES = [
@@ -19,6 +22,13 @@ HARNESSES = [
 ]
 each_harness = pytest.mark.parametrize(("harness", "api"), HARNESSES)
 pytestmark = pytest.mark.timeout(600)
+
+
+@pytest.fixture
+def prepare(prepare):
+    """A real harness gets no route out wherever a sandbox starts."""
+    contained = survey(Config(goal="Any"), {"PATH": SYSTEM_PATH}).problem is None
+    return partial(prepare, sandbox=contained, network="offline")
 
 
 def three_changes_to_one_file():
@@ -73,8 +83,7 @@ def test_a_dm_reaches_a_worker_that_runs_only_shell_commands_and_survives_a_hub_
     team.cli("say", "Prefer the standard library", "--to", "w1")
 
     assert "Prefer the standard library" in w1.shell("true")
-    waiting = w1.begin("end_turn")
-    waiting()
+    w1.end_turn()
     waiting = w1.begin("hang")
     team.kill_hub()
     team.cli("resume")
