@@ -1,7 +1,5 @@
 """The console: it wires a run to the screens, and keeps them up to date."""
 
-
-
 from agensh_core.client import POLL, Run, View
 from agensh_core.team.commands import Stop
 from agensh_tui.alerts import Alerts, desktop_notification

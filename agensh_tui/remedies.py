@@ -46,7 +46,9 @@ def report(lens: Lens, worker: str, width: int, *, evidence: int) -> list[Text]:
     name = ink.line(cells.name(source, worker), ("*" if worker in lens.marked else " ", "key"))
     age = "" if activity.since is None else f"for {stopwatch(source.now - activity.since)}"
     lead = ink.line(name, ink.fit(ink.state(activity.state), 11))
-    first, *lines = ink.hang(lead, [ink.line(headline(source, worker))], width - len(age) - 1, most=3)
+    reason, role = headline(source, worker)
+    # A worker that is well changes what it does all the time, and what is below should not jump with it.
+    first, *lines = ink.hang(lead, [ink.line((reason, role))], width - len(age) - 1, most=3 if role else 1)
     indent = " " * name.cell_len
     if diagnosis := source.diagnosis(worker):
         for fact in diagnosis.evidence[:evidence]:

@@ -20,6 +20,7 @@ class ThemedApp(App[T], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = []
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
+    NOTIFICATION_TIMEOUT = 4
 
     def __init__(self) -> None:
         self.keys, self.palettes = Keymap.load(), themes.load()
@@ -38,8 +39,9 @@ class ThemedApp(App[T], inherit_bindings=False):
         return self.palettes[self.theme]
 
     def toast(self, text: str, severity: SeverityLevel = "information") -> None:
+        seconds = self.NOTIFICATION_TIMEOUT * (2 if severity == "error" else 1)
         self.clear_notifications()
-        self.notify(one_line(text, 500), severity=severity, markup=False, timeout=8 if severity == "error" else 4)
+        self.notify(one_line(text, 500), severity=severity, markup=False, timeout=seconds)
 
     def choose_theme(self, name: str) -> None:
         self.theme = name

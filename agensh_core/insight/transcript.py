@@ -28,6 +28,7 @@ class Block:
     status: str = ""
     """Of a tool call, in ACP's words: `pending`, `in_progress`, `completed` or `failed`."""
     input: str = ""
+    shell: bool = False
     diff: str = ""
     streamed: str = ""
     """Output that a tool call sent in pieces, as opposed to `text`, which each update replaces."""
@@ -195,7 +196,7 @@ def _tool(call: str, update: dict[str, object]) -> Block:
     block = Block("tool", _FENCED.sub(r"\1", output), _text(update.get("title")), call, _text(update.get("status")))
     match update.get("rawInput"):
         case {"command": str(command)}:
-            block.input = command
+            block.input, block.shell = command, True
         case arguments if arguments:
             block.input = _json(arguments)
     match update:
@@ -259,5 +260,6 @@ def _merge(block: Block, later: Block) -> None:
     if later.last > block.last:
         block.text, block.title = later.text or block.text, later.title or block.title
         block.input, block.diff = later.input or block.input, later.diff or block.diff
+        block.shell |= later.shell
         block.streamed = (block.streamed + later.streamed)[-LONGEST_TEXT:]
         block.status, block.last, block.until = later.status or block.status, later.last, later.until

@@ -67,7 +67,7 @@ def _gist(event: ev.Event) -> str:
             return f"{event.kind} [{event.id}] {event.text}"
         case ev.PrEvent():
             deed, log = pulls.happening(event)
-            return f"PR #{event.number}: {ink.line(deed).plain} {log}"
+            return f"PR #{event.number}: {ink.line(deed).plain}. {log}"
         case ev.ClaimEnded():
             return f"claim [{event.id}] {event.cause}: {event.text}"
         case ev.GoalAmended():

@@ -13,14 +13,10 @@ from agensh_tui import ink
 from agensh_tui.source import Source
 from agensh_tui.widgets.rows import Place, Rows, turn_pages
 
-_SIGNS = {
-    "completed": ("✓ ", "good"),
-    "failed": ("✗ ", "bad"),
-    "pending": ("● ", "accent"),
-    "in_progress": ("● ", "accent"),
-}
+_SIGNS = {"completed": ("✓ ", "good"), "failed": ("✗ ", "bad")}
+_ROLES = {"thought": "thought", "tool": "muted", "error": "bad", "injected": "info"}
 _LEADS: dict[str, ink.Part] = {"thought": ("~ ", "muted"), "message": "  ", "error": ("✗ ", "bad")}
-_GLIMPSE = {"prompt": 0, "injected": 3, "thought": 2, "tool": 3, "message": 12, "plan": 12, "error": 12}
+_GLIMPSE = {"prompt": 0, "injected": 2, "thought": 2, "tool": 2, "message": 12, "plan": 12, "error": 12}
 """How many lines of each kind of block show while it is folded."""
 _MOST_LINES = 3_000
 _CACHED = 200
@@ -77,19 +73,19 @@ class TranscriptRows(Rows[Block]):
     def compose(self, block: Block, width: int, *, unfolded: bool) -> list[Text]:
         if block.kind in ("note", "load"):
             return [ink.line((f"· {one_line(block.text)}", "muted"))]
-        head, body = _head(block, width), _body(block, unfolded=unfolded or bool(self.needle))
-        lead = _LEADS.get(block.kind, "    ")
-        most = _MOST_LINES if unfolded else _GLIMPSE[block.kind]
-        shown = body
-        if (terms := self.needle.casefold().split()) and not unfolded:
-            shown, most = [text for text in body if any(term in text.plain.casefold() for term in terms)], 8
-        from_end = block.kind == "tool" and not block.diff
-        shown = shown[-most:] if from_end else shown[:most]
-        lines = ink.hang(lead, shown, width, None if unfolded else most) if shown else []
-        if most and len(shown) < len(body):
-            hidden = ink.line("    ", (f"▸ {plural(len(body) - len(shown), 'more line')}", "muted"))
-            lines.insert(0 if from_end else len(lines), hidden)
-        return [*head, *lines] or [Text()]
+        terms, lead = self.needle.casefold().split(), _LEADS.get(block.kind, "    ")
+        body = _body(block, whole=unfolded or bool(terms))
+        if unfolded:
+            shown, most = body[:_MOST_LINES], None
+        elif terms:
+            shown, most = [text for text in body if any(term in text.plain.casefold() for term in terms)][:8], 24
+        else:
+            shown, most = _glimpse(block, body, width - ink.line(lead).cell_len), _GLIMPSE[block.kind]
+        more = ink.line((f"▸ {plural(len(body), 'line')}" if len(shown) < len(body) else "", "muted"))
+        lines = ink.hang(lead, shown, width, most) if shown else []
+        if head := _head(block, more, width):
+            return [head, *lines]
+        return ink.trail(lines or [Text()], more, width)
 
 
 class InjectedRows(TranscriptRows):
@@ -116,30 +112,37 @@ class RawRows(TranscriptRows):
         return [ink.line(lead, block.text.replace('"jsonrpc":"2.0",', "", 1))]
 
 
-def _head(block: Block, width: int) -> list[Text]:
+def _head(block: Block, more: Text, width: int) -> Text | None:
     match block.kind:
         case "prompt" | "injected":
             what = "turn" if block.kind == "prompt" else "news in mid-turn"
-            size = plural(block.text.strip().count("\n") + 1, "line")
-            title = ink.line(("── ", "faint"), (what, "heading"), (f"  {_time(block)} · {size} ", "muted"))
-            return [ink.line(title, ("─" * (width - title.cell_len), "faint"))]
+            title = ink.line(("── ", "faint"), (what, "heading"), (f" {_time(block)} ", "muted"))
+            return ink.spread(
+                ink.line(title, ("─" * (width - title.cell_len - more.cell_len - 1), "faint")), more, width
+            )
         case "tool":
             took = span(block.until - block.time) if block.until - block.time >= 1 else ""
-            title = ink.line(
-                _SIGNS.get(block.status, _SIGNS["pending"]), (one_line(block.title[:1_000]) or "tool", "strong")
-            )
-            return [ink.spread(title, (took, "muted"), width)]
+            title = ink.line(_SIGNS.get(block.status, ("● ", "accent")), one_line(block.title[:1_000]) or "tool")
+            return ink.spread(title, ink.join([(took, "muted"), more]), width)
         case "plan":
-            return [ink.line(("≡ plan", "heading"))]
-    return []
+            return ink.spread(("≡ plan", "heading"), more, width)
+    return None
 
 
-def _body(block: Block, *, unfolded: bool) -> list[Text]:
+def _body(block: Block, *, whole: bool) -> list[Text]:
     text = (block.streamed or block.text).strip("\n")
-    role = {"thought": "thought", "tool": "muted", "error": "bad", "injected": "info"}.get(block.kind, "")
-    arguments = ink.lines(block.input, "info") if unfolded and block.input not in ("", block.title) else []
-    changes = ink.diff(block.diff)[0 if unfolded else 3 :] if block.diff else []
-    return [*arguments, *changes, *(ink.lines(text, role) if text else [])]
+    arguments = ink.lines(block.input, "info") if whole and block.input not in ("", block.title) else []
+    changes = ink.diff(block.diff) if block.diff else []
+    return [*arguments, *changes, *(ink.lines(text, _ROLES.get(block.kind, "")) if text else [])]
+
+
+def _glimpse(block: Block, body: list[Text], width: int) -> list[Text]:
+    """What tells the most in a few lines: the changes of an edit, the end of a command's output, or else the start."""
+    most = _GLIMPSE[block.kind]
+    if block.kind not in ("tool", "injected"):
+        return body[:most]
+    telling = [text for text in body[2:] if text.plain.startswith(("+", "-"))] if block.diff else [t for t in body if t]
+    return [ink.fit(text, width) for text in (telling[-most:] if block.shell else telling[:most])]
 
 
 def _time(block: Block) -> str:

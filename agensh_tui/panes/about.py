@@ -1,5 +1,7 @@
 """The page about the run itself: how it ended, what is left to land, its warnings and its goal."""
 
+from pathlib import Path
+
 from rich.text import Text
 
 from agensh_core import events as ev
@@ -56,14 +58,12 @@ def _result(source: Source, ended: ev.RunEnded) -> list[Text]:
     for text in diffstat:
         text.highlight_regex(r"(?<=\d )(?P<good>\+*)(?P<bad>-*)$")
     unfinished = [ink.line(left.branch, (f"  {plural(left.commits, 'commit')}", "muted")) for left in ended.unfinished]
-    state = source.state
-    export = f"agensh export --run {source.run.name}" + (
-        "" if state.config.repo and not state.scripted else " --to DIR"
-    )
+    name, repo = source.run.name, source.state.config.repo
+    export = f"agensh export --run {name}" + ("" if repo and Path(repo).is_dir() else f" --to {name}")
     return [
         *cells.section("Take the result", [ink.line((export, "strong"))]),
-        *cells.section("On main", diffstat),
         *cells.section("Did not land", unfinished),
+        *cells.section("On main", diffstat),
     ]
 
 

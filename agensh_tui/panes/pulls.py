@@ -59,7 +59,11 @@ class PullRows(Rows[PullRequest]):
     def draw(self, item: PullRequest, width: int) -> list[Text]:
         number = ink.fit((f"#{item.number}", "muted"), len(f"#{self.source.state.last_pr}"))
         left = ink.line(number, " ", cells.name(self.source, item.author), " ", one_line(item.title))
-        return [ink.spread(left, ink.line(ink.fit(_status(item), 11), ink.fit(_note(item), width // 4)), width)]
+        return [
+            ink.spread(
+                left, ink.line(ink.fit(_status(item), 11), ink.fit(_note(item), min(24, width * 3 // 11))), width
+            )
+        ]
 
 
 def pr_page(source: Source, number: int) -> list[Text]:
@@ -120,7 +124,7 @@ def _note(pr: PullRequest) -> ink.Part:
     if pr.problem:
         return (pr.problem, "muted")
     if objectors := [ink.who(name).plain for name, verdict in pr.reviews.items() if verdict == "request_changes"]:
-        return (f"changes for {', '.join(objectors)}", "warn")
+        return (f"changes asked by {', '.join(objectors)}", "warn")
     if pr.approvers:
         return (f"approved by {', '.join(ink.who(name).plain for name in pr.approvers)}", "good")
     return _size(pr)

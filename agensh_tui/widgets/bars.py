@@ -10,16 +10,16 @@ from agensh_tui.widgets.pane import Pane
 
 
 def tabs(panes: Sequence[Pane], current: Pane, width: int) -> Text:
-    def tab(pane: Pane, *, named: bool) -> Text:
-        label = ink.line((str(pane.number), "key"), (f" {pane.rows.title}" if named else "", "muted"))
+    def tab(pane: Pane, pad: str, named: bool) -> Text:
+        label = ink.line(pad, (str(pane.number), "key"), (f" {pane.rows.title}" if named else "", "muted"), pad)
         if pane is current:
-            label = ink.line((f" {pane.number} {pane.rows.title} ", "badge"))
+            label = ink.line((f"{pad}{pane.number} {pane.rows.title}{pad}", "badge"))
         return ink.clickable(label, f"screen.pane({pane.number})")
 
-    for gap in ("   ", "  ", " "):
-        if (row := ink.join((tab(pane, named=True) for pane in panes), gap)).cell_len <= width:
-            return row
-    return ink.join(tab(pane, named=False) for pane in panes)
+    for pad, named in ((" ", True), ("", True), ("", False)):
+        if (row := ink.join((tab(pane, pad, named) for pane in panes), " ")).cell_len <= width:
+            break
+    return row
 
 
 def hints(keymap: Keymap, wanted: Iterable[str], always: Iterable[str], width: int) -> Text:

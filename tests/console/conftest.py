@@ -6,6 +6,7 @@ from agensh_core.client import View
 from agensh_core.journal.journal import Journal
 from agensh_tui.app import ConsoleApp
 from agensh_tui.source import Source
+from agensh_tui.themed import ThemedApp
 from tests.console.stage import WIDE, Stage, User
 from tests.support.desk import desk, stored_run
 
@@ -14,6 +15,8 @@ from tests.support.desk import desk, stored_run
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("AGENSH_HOME", str(tmp_path))
     monkeypatch.delenv("NO_COLOR", raising=False)
+    # On a busy machine a toast could otherwise come and go between two looks.
+    monkeypatch.setattr(ThemedApp, "NOTIFICATION_TIMEOUT", 300)
     return tmp_path
 
 

@@ -91,6 +91,7 @@ class Stage:
     def tool(self, worker, title, output, **fields):
         content = [{"type": "content", "content": words(output)}]
         fields = {"toolCallId": title, "title": title, "status": "completed", "content": content, **fields}
+        fields["rawInput"] = {"command": title}
         self.update(worker, "tool_call", **fields)
 
 

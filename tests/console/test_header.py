@@ -67,7 +67,7 @@ async def test_a_scripted_run_says_that_its_money_is_simulated(new_stage, consol
 
 
 async def test_the_header_follows_a_run_from_its_start_to_its_end(new_stage, console):
-    stage = await new_stage(started=False, repo="/somewhere")
+    stage = await new_stage(started=False)
     async with console(stage) as user:
         stage.record(ev.StepTaken(text="Running the check on main"))
         await user.sees("◌ starting", "◌ Running the check on main")
@@ -77,7 +77,7 @@ async def test_the_header_follows_a_run_from_its_start_to_its_end(new_stage, con
         left = ev.Unfinished(branch="w2/sniffer", commit="a", commits=3)
         stage.end("deadline", diffstat=" reader.py | 3 ++-\n 1 file changed", unfinished=(left,))
         await user.sees("✓ finished", "The time is up.", "reader.py | 3 ++-", "w2/sniffer  3 commits")
-        await user.sees("agensh export --run csv-toolkit")
+        await user.sees("agensh export --run csv-toolkit --to csv-toolkit")
         await user.press("escape")
         await user.sees("1 Workers", "4 stopped")
 

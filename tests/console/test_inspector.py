@@ -35,13 +35,13 @@ async def test_long_output_folds_unfolds_and_scrolls(stage, console):
     stage.tool("w1", "pytest", OUTPUT)
     async with console(stage, NARROW) as user:
         await user.press("enter")
-        await user.sees("Inbox", "~ Run the tests first", "▸ 57 more lines", "line 59.")
+        await user.sees("Inbox", "~ Run the tests first", "▸ 60 lines", "line 59.")
         await user.press("enter")
         await user.sees("line 0.")
         await user.press("j", "j", "j")
         await user.misses("line 0.")
         await user.press("enter")
-        await user.sees("▸ 57 more lines")
+        await user.sees("▸ 60 lines")
         await user.press("-", "g")
         await user.sees("line 0.")
 
