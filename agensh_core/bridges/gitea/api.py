@@ -19,7 +19,7 @@ _OUTAGES = {408, 429, 502, 503, 504}
 
 
 class RefusedError(BridgeError):
-    """Gitea is there, and said no to this one request."""
+    """Gitea is there, and did not do this one thing."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
@@ -81,6 +81,8 @@ class Api:
         headers = {"Authorization": f"token {self._token}"} | ({"Sudo": by} if by else {})
         try:
             reply = await self._client.request(method, path, params=query, json=body, headers=headers)
+        except httpx.ReadTimeout:
+            raise RefusedError(f"Gitea took more than {TIMEOUT.read:.0f} s over {method} {path}.") from None
         except httpx.HTTPError as error:
             raise BridgeError(f"Gitea at {self.url} does not answer ({type(error).__name__}).") from None
         if reply.is_success:

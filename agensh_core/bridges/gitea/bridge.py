@@ -29,6 +29,7 @@ class GiteaBridge:
         return self._site.url
 
     async def mirror(self, events: Sequence[ev.Event]) -> None:
+        # The ledger knows where to begin, which is before these events if the repository had to be made anew.
         if events:
             await self._mirror.advance(events[-1].seq)
 

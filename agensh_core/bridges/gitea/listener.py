@@ -16,6 +16,7 @@ from agensh_core.bridges.gitea.site import Site
 from agensh_core.team.commands import MergePr, ReviewPr
 
 POLL = 2.0
+PAGE = 20
 OVERLAP = 5.0
 """Activity is dated in whole seconds and in no order within one, and may show a moment after its date."""
 _TALK = ("comment_pull", "approve_pull_request", "reject_pull_request")
@@ -52,7 +53,7 @@ class Listener:
     async def _recent(self) -> list[Activity]:
         since, recent = self.ledger.progress.heard - OVERLAP, list[Activity]()
         for page in count(1):
-            activities = await self.pulls.activity(page)
+            activities = await self.pulls.activity(page, PAGE)
             recent += (activity for activity in activities if activity.created.timestamp() >= since)
             if not activities or activities[-1].created.timestamp() < since:
                 break
@@ -70,7 +71,8 @@ class Listener:
             posts += (*await self.pulls.line_comments(index, review), review)
         answered = set(map(self.pulls.mark_of, comments))
         for post in sorted(posts, key=lambda post: post.created):
-            origin = f"gitea:{self.ledger.progress.repository}:{type(post).__name__.lower()}:{post.id}"
+            # A server that lost its data gives out the same ids again, so the time is part of it.
+            origin = f"gitea:{type(post).__name__.lower()}:{post.id}:{post.created.timestamp():.0f}"
             if origin in answered or self.site.made(post.author) or self.pulls.mark_of(post):
                 continue
             if refusal := self._refusals.get(origin) or await self._relay(number, post, origin):
@@ -101,7 +103,7 @@ class Listener:
             case _ if not text:
                 return None
         if post.author != self.site.admin:
-            text = f"From {post.author} on Gitea. {text}"
+            text = f"From {post.author} on Gitea. {text}".strip()
         return ReviewPr(number=number, verdict=verdict, body=text, origin=origin)
 
 

@@ -15,6 +15,7 @@ from agensh_core.journal.journal import Journal
 
 MAIN_PACE = 2.0
 """Each push of main costs Gitea work for every open PR, so merges get this long to gather."""
+_UNSHOWN = (ev.PrQueued, ev.PrChecking)
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Mirror:
     async def advance(self, until: int) -> None:
         progress = self.ledger.progress
         unseen = list(self.journal.history.events(after=progress.shown, until=until))
-        events = [event for event in unseen if isinstance(event, ev.PrEvent)]
+        events = [event for event in unseen if isinstance(event, ev.PrEvent) and not isinstance(event, _UNSHOWN)]
         if not events and not any(isinstance(event, ev.BranchPushed | ev.RunEnding) for event in unseen):
             progress.shown = max(progress.shown, until)
             return

@@ -91,9 +91,9 @@ class Pulls:
         path = f"{self._pulls}/{index}/reviews/{review.id}/comments"
         return await self._api.get(list[LineComment], path) if review.comments_count else []
 
-    async def activity(self, page: int) -> list[Activity]:
+    async def activity(self, page: int, limit: int) -> list[Activity]:
         """All that happened in the repository, newest first. No other listing shows that a review has come."""
-        return await self._api.get(list[Activity], f"{self._site.path}/activities/feeds", page=page, limit=20)
+        return await self._api.get(list[Activity], f"{self._site.path}/activities/feeds", page=page, limit=limit)
 
     def mark_of(self, post: Post) -> str | None:
         """The key of a post that the bridge wrote."""

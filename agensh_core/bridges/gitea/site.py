@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from agensh_core import events as ev
 from agensh_core.bridges.base import BridgeError
-from agensh_core.bridges.gitea.api import Api
+from agensh_core.bridges.gitea.api import Api, RefusedError
 from agensh_core.bridges.gitea.attempts import soon
 from agensh_core.bridges.gitea.ledger import Ledger, Progress
 from agensh_core.bridges.gitea.replies import Organisation, Permission, Repo, Rule, User
@@ -39,7 +39,8 @@ class Site:
 
     async def build(self, seed: Callable[[str], Awaitable[None]]) -> None:
         """Make what is missing. `seed` pushes main's first commit."""
-        me = await self._api.get(User, "/user")
+        if not (me := await self._api.find(User, "/user")):
+            raise BridgeError(f"There is no Gitea at {self._api.url}. Check gitea.url.")
         if not me.is_admin:
             raise BridgeError(f"The token for Gitea is that of {me.login}, who is no admin. Give an admin's token.")
         self.admin = me.login
@@ -48,6 +49,8 @@ class Site:
         repo = await self._api.find(Repo, self.path) or await self._make_repository()
         if repo.id == self._ledger.progress.repository:
             return
+        if self._ledger.progress.repository:
+            raise BridgeError(f"{self.url} is not the repository that this run made. Rename it, or delete it.")
         await seed(self._state.base)
         if not await soon(self._has_commits):
             raise BridgeError("Gitea has not yet taken in the first push.")
@@ -57,7 +60,8 @@ class Site:
         self._ledger.save()
 
     async def check(self) -> None:
-        """Raises unless Gitea is up and still has the repository."""
+        """Raises unless Gitea is up and still has the repository. Accounts are looked at again when next needed."""
+        self._enrolled.clear()
         if (await self._api.get(Repo, self.path)).id != self._ledger.progress.repository:
             raise BridgeError("The run's repository in Gitea was replaced.")
 
@@ -91,7 +95,6 @@ class Site:
             await self._api.send(
                 "POST", "/orgs", username=self._organisation, description=description, visibility="private"
             )
-            self._ledger.progress = Progress()
         elif self._ledger.seal not in found.description:
             raise BridgeError(f"Gitea has an organisation {self._organisation} that this run did not make.")
 
@@ -143,5 +146,5 @@ class Site:
                 visibility="private",
             )
         elif found.email != email:
-            raise BridgeError(f"Gitea has an account {login} that this run did not make.")
+            raise RefusedError(f"Gitea has an account {login} that this run did not make.")
         await self._api.send("PUT", f"{self.path}/collaborators/{login}", permission="write")
