@@ -16,7 +16,6 @@ E = TypeVar("E", bound=ev.Event)
 About = int | str | Sequence[int | str] | None
 _STRIDE = 2_000
 _REFUSALS_KEPT = 20
-_REFUSALS_WITHIN = 50_000
 
 
 class Timeline(Protocol):
@@ -108,8 +107,7 @@ class Source:
         return self.state.prs.get(number) or next(iter(self.run.history.prs(number, until=self.state.seq)), None)
 
     def _refusals_after(self, seq: int) -> list[ev.HostRefused]:
-        # Refusals have no index of their own, so a search for them must not span a long run.
-        return self.latest(ev.HostRefused, after=max(seq, self.state.seq - _REFUSALS_WITHIN), limit=_REFUSALS_KEPT)
+        return self.latest(ev.HostRefused, after=seq, limit=_REFUSALS_KEPT)
 
 
 @dataclass

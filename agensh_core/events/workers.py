@@ -179,6 +179,7 @@ class PermissionAnswered(WorkerEvent):
 
 
 class HostRefused(WorkerEvent):
+    topic: ClassVar[Topic] = "refusal"
     type: str = "host_refused"
     host: str
     reason: str

@@ -48,6 +48,8 @@ class Turn:
     hops: int = 0
     running: dict[str, Call] = field(default_factory=dict)
     calls: int = 0
+    last_result: float | None = None
+    """When its latest tool call ended."""
     progress: bool = False
     wrote: bool = False
     said_done: bool = False

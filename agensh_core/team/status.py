@@ -52,7 +52,7 @@ def activity(state: State, worker: Worker, now: float, *, alive: bool = True) ->
     if worker.turn:
         if call := next(reversed(worker.turn.running.values()), None):
             return Activity("working", call.title, call.started)
-        return Activity("working", "thinking", worker.turn.started)
+        return Activity("working", "thinking", worker.turn.last_result or worker.turn.started)
     return _resting(worker, turns.next_turn(state, worker), now)
 
 

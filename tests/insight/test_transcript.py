@@ -8,7 +8,7 @@ from agensh_core.harness.wire import WireLog
 from agensh_core.insight import transcript
 from agensh_core.insight.transcript import Transcript, conversation
 
-TRACES = Path(__file__).with_name("traces")
+TRACES = Path(__file__).parents[1] / "support/traces"
 
 
 def read(path, reading=conversation):

@@ -145,6 +145,7 @@ def _use_tool(worker: Worker, event: ev.ToolCalled | ev.ToolFinished) -> None:
         started = known.started if known else event.clock
         turn.running[event.id] = Call(event.title, event.fingerprint, event.shell, started)
     elif call := turn.running.pop(event.id, None):
+        turn.last_result = event.clock
         _remember(worker, call, event.result, event.error)
 
 
