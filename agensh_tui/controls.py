@@ -128,7 +128,7 @@ class Controls:
 
     async def wrap_up(self, _: Target) -> None:
         state = self._source.state
-        left = span(min(state.config.leads[0], state.deadline - self._source.now))
+        left = span(min(state.leads[0], state.deadline - self._source.now))
         explanation = f"Everyone is told to land their work, and the run ends in {left}. You can call it off."
         await self._confirm("Start the wrap-up?", explanation, "wrap up", do.StartWrapUp())
 

@@ -50,7 +50,7 @@ def _countdown(source: Source) -> ink.Part:
         return ""
     if state.wrap_up.cause or not state.wrap_up.armed:
         return (f"ends in {stopwatch(left)}", "warn" if state.wrap_up.cause else "muted")
-    return (f"wrap-up in {stopwatch(left - state.config.leads[0])}", "muted")
+    return (f"wrap-up in {stopwatch(left - state.leads[0])}", "muted")
 
 
 def _counts(source: Source) -> Text:

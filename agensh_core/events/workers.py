@@ -145,16 +145,14 @@ class ToolCalled(WorkerEvent):
     type: str = "tool_called"
     id: str
     title: str
-    fingerprint: str
-    """Equal for two calls with the same input."""
     shell: bool = False
 
 
 class ToolFinished(WorkerEvent):
     type: str = "tool_finished"
     id: str
-    result: str = ""
-    """A fingerprint of the output."""
+    fingerprint: str = ""
+    """Equal for two calls with the same input and output."""
     error: str | None = None
 
 

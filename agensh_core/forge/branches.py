@@ -9,7 +9,7 @@ from agensh_core.forge.repository import Repository
 from agensh_core.journal.journal import Journal
 
 SAVED = "refs/saved"
-"""Under it, `wN/worktree` is a worker's files as they were, and `wN/heads/*` and `wN/stash` its local refs."""
+"""Under it, `wN/worktree` is a worker's files as they were, and `wN/heads/*` and `wN/stash-*` its local refs."""
 HEADS = "refs/heads/"
 
 
@@ -54,7 +54,7 @@ class Branches:
             if await self._repository.git("for-each-ref", "--count=1", f"--contains={commit}", HEADS):
                 continue
             part = ref.removeprefix(f"{SAVED}/{worker}/").removeprefix("heads/").removeprefix(f"{worker}/")
-            name = "unfinished" if part == "worktree" else f"unfinished-{part.replace('/', '-')}"
+            name = "unfinished" if part == "worktree" else f"unfinished-{part.replace('/', '-')[:50].replace('.', '-')}"
             if await self._repository.refs(f"{HEADS}{worker}/{name}"):
                 name += f"-{commit:.7}"
             await self._repository.set_ref(f"{HEADS}{worker}/{name}", commit)

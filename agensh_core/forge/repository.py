@@ -52,10 +52,12 @@ class Repository:
 
     async def merge(self, base: str, head: str, message: str, author: str) -> str | Conflict:
         """Make a merge commit that no ref points to yet."""
-        output = await self.git("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, head, ok=1)
+        code, output = await self._run(
+            "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, head, ok=1
+        )
         tree, *conflicts = filter(None, output.split("\0"))
-        if conflicts:
-            return Conflict(tuple(conflicts))
+        if code:  # A folder that was renamed in two ways is a conflict in no one file.
+            return Conflict(tuple(conflicts) or ("a folder that was moved",))
         identity = {"GIT_AUTHOR_NAME": author, "GIT_AUTHOR_EMAIL": email(author)}
         return (await self.git("commit-tree", tree, "-p", base, "-p", head, "-m", message, env=identity)).strip()
 
@@ -87,8 +89,11 @@ class Repository:
         for lock in (*(self.path / "refs").rglob("*.lock"), *self.path.glob("*.lock")):
             lock.unlink(missing_ok=True)
 
-    async def git(self, *args: str, env: Mapping[str, str] | None = None, ok: int = 0) -> str:
-        """Run git and return its output. `ok` is the highest exit code that is no failure."""
+    async def git(self, *args: str, env: Mapping[str, str] | None = None) -> str:
+        return (await self._run(*args, env=env))[1]
+
+    async def _run(self, *args: str, env: Mapping[str, str] | None = None, ok: int = 0) -> tuple[int, str]:
+        """The exit code and the output. `ok` is the highest code that is no failure."""
         async with self.process(*args, env=env) as process:
             try:
                 output, complaint = await asyncio.wait_for(process.communicate(), TIMEOUT)
@@ -96,7 +101,7 @@ class Repository:
                 raise GitError(f"git {args[0]} took more than {TIMEOUT} s.") from None
         if process.returncode and not (0 < process.returncode <= ok and output):
             raise GitError(f"git {args[0]} failed: {one_line(complaint.decode(errors='replace'), 300)}")
-        return output.decode(errors="replace")
+        return process.returncode or 0, output.decode(errors="replace")
 
     @asynccontextmanager
     async def process(

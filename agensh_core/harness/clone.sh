@@ -62,7 +62,8 @@ snapshot() (
     export GIT_INDEX_FILE="$GIT_DIR/agensh-index-$$"
     trap 'rm -f "$GIT_INDEX_FILE"' EXIT
     cp -p .git/index "$GIT_INDEX_FILE" 2>/dev/null && git ls-files >/dev/null 2>&1 || rm -f "$GIT_INDEX_FILE"
-    git add --all --ignore-errors . >/dev/null 2>&1 || true
+    # Exit code 1 is a file that cannot be added, which must not cost the others. Anything higher added nothing.
+    complaint=$(git add --all --ignore-errors . 2>&1) || [ $? -eq 1 ] || { echo "$complaint" >&2 && exit 1; }
     printf '%s\n' "$PRIVATE" | while IFS= read -r path; do
         [ -z "$path" ] || git --literal-pathspecs reset -q origin/main -- "$path"
     done
@@ -78,10 +79,10 @@ save() {
         date=$(git log -1 --format=%cI "$head")
         work=$(GIT_AUTHOR_DATE=$date GIT_COMMITTER_DATE=$date git commit-tree -p "$head" -m "Unfinished work of $NAME" "$tree")
     fi
-    stash=$(git rev-parse -q --verify refs/stash || echo "$head")
+    stashes=$(git log -g --format="%H:refs/saved/$NAME/stash-%h" refs/stash -- 2>/dev/null || true)
     git -c "http.$ORIGIN.extraHeader=" -c "http.$ORIGIN.extraHeader=Authorization: Bearer $TOKEN" \
         push -q --force --prune --no-follow-tags --no-recurse-submodules "$ORIGIN" \
-        "$work:refs/saved/$NAME/worktree" "$stash:refs/saved/$NAME/stash" "refs/heads/*:refs/saved/$NAME/heads/*"
+        "$work:refs/saved/$NAME/worktree" $stashes "refs/heads/*:refs/saved/$NAME/heads/*"
     echo "newest=$(git log -1 --format=%H --branches "$head" --fixed-strings --committer="<$EMAIL>")"
 }
 

@@ -79,7 +79,8 @@ class Link:
                         if (wait := bucket.take(len(line) + COST_OF_A_LINE, time.monotonic())) or count % 50 == 0:
                             await asyncio.sleep(min(wait, 1))
                 else:
-                    self._take(_Frame.model_validate_json(message.get("text") or ""))
+                    self._take(_Frame.model_validate_json(text := message.get("text") or ""))
+                    await asyncio.sleep(min(bucket.take(len(text) + COST_OF_A_LINE, time.monotonic()), 10))
         except ValidationError:
             pass
         finally:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import TypeVar
 
@@ -26,8 +27,14 @@ class Usage(Lenient):
     cached_write_tokens: int | None = None
 
 
-class Outcome(Lenient):
+class _Prompted(Lenient):
     stop_reason: str = "end_turn"
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stop_reason: str | None = None
     usage: Usage | None = None
     error: str | None = None
     wants_login: bool = False
@@ -95,11 +102,12 @@ class Session:
 
     async def prompt(self, text: str) -> Outcome:
         try:
-            return await self._ask(
-                "session/prompt", Outcome, sessionId=self.id, prompt=[{"type": "text", "text": text}]
+            reply = await self._ask(
+                "session/prompt", _Prompted, sessionId=self.id, prompt=[{"type": "text", "text": text}]
             )
         except RequestError as error:
-            return Outcome.model_construct(error=_explain(error), wants_login=error.code == _AUTH_REQUIRED)
+            return Outcome(error=_explain(error), wants_login=error.code == _AUTH_REQUIRED)
+        return Outcome(reply.stop_reason, reply.usage)
 
     async def cancel(self) -> None:
         try:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import orjson
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
@@ -12,6 +13,8 @@ from agensh_core.text import one_line, tail
 
 LAST_WORDS = 400
 MOST_OPEN_CALLS = 64
+MOST_RETITLINGS = 4
+"""Some harnesses stream a call's input, and the journal need not follow each piece."""
 
 
 class Lenient(BaseModel):
@@ -33,11 +36,19 @@ class _Update(Lenient):
     size: int = 0
 
 
+@dataclass
+class _OpenCall:
+    title: str = ""
+    shell: bool = False
+    input: JsonValue = None
+    told: int = 0
+
+
 class Tracker:
     def __init__(self, worker: str, record: Callable[[ev.Event], None]) -> None:
         self._worker = worker
         self._record = record
-        self._calls: dict[str, ev.ToolCalled] = {}
+        self._calls: dict[str, _OpenCall] = {}
         self._words = ""
         self._fill = -1
 
@@ -53,46 +64,40 @@ class Tracker:
             update = _Update.model_validate(raw)
         except ValidationError:
             return
+        key = update.tool_call_id[-200:]
         match update.session_update:
             case "agent_message_chunk":
                 self._words = (self._words + _text(update.content))[-2 * LAST_WORDS :]
             case "tool_call":
-                self._words = ""
-                self._advance(update, known=None)
-            case "tool_call_update" if known := self._calls.get(update.tool_call_id):
-                self._advance(update, known)
+                self._words, self._calls[key] = "", _OpenCall()
+                self._advance(key, update)
+            case "tool_call_update" if key in self._calls:
+                self._advance(key, update)
             case "usage_update" if update.size > 0 and (fill := 50 * update.used // update.size) != self._fill:
                 self._fill = fill
                 self._record(ev.ContextMeasured(worker=self._worker, used=update.used, size=update.size))
 
-    def _advance(self, update: _Update, known: ev.ToolCalled | None) -> None:
-        over = update.status in ("completed", "failed")
-        command = update.raw_input.get("command") if isinstance(update.raw_input, dict) else None
-        title = command if isinstance(command, str) else update.title or "a tool"
-        if not known or (update.raw_input and not over):
-            call = ev.ToolCalled(
-                actor=self._worker,
-                worker=self._worker,
-                id=update.tool_call_id[:200],
-                title=one_line(title, 200) if command or update.title or not known else known.title,
-                # A call whose input the harness keeps to itself must not look like a repeat.
-                fingerprint=_fingerprint(update.raw_input or update.tool_call_id),
-                shell=update.kind == "execute" or (known is not None and known.shell),
-            )
-            if call != known:
-                self._calls[update.tool_call_id] = call
-                self._record(call)
+    def _advance(self, key: str, update: _Update) -> None:
+        call = self._calls[key]
+        call.input = update.raw_input or call.input
+        command = call.input.get("command") if isinstance(call.input, dict) else None
+        title = one_line(command if isinstance(command, str) else update.title or call.title, 200) or "a tool"
+        shell, over = call.shell or update.kind == "execute", update.status in ("completed", "failed")
+        if (title, shell) != (call.title, call.shell) and call.told < (1 if over else MOST_RETITLINGS):
+            call.title, call.shell, call.told = title, shell, call.told + 1
+            self._record(ev.ToolCalled(actor=self._worker, worker=self._worker, id=key, title=title, shell=shell))
         if over:
-            self._finish(update)
+            self._finish(key, _text(update.content) or _text(update.raw_output) or update.raw_output, update.status)
         elif len(self._calls) > MOST_OPEN_CALLS:
-            self._finish(_Update.model_construct(session_update="", tool_call_id=next(iter(self._calls))))
+            self._finish(next(iter(self._calls)), None, None)
 
-    def _finish(self, update: _Update) -> None:
-        call = self._calls.pop(update.tool_call_id)
-        output = _text(update.content) or _text(update.raw_output)
-        error = one_line(tail(output, 200)) if update.status == "failed" else None
-        result = _fingerprint(output or update.raw_output)
-        self._record(ev.ToolFinished(actor=call.actor, worker=call.worker, id=call.id, result=result, error=error))
+    def _finish(self, key: str, output: JsonValue, status: str | None) -> None:
+        # A call whose input the harness keeps to itself must not look like a repeat.
+        fingerprint = _fingerprint([self._calls.pop(key).input or key, output])
+        error = one_line(tail(_text(output), 200)) if status == "failed" else None
+        self._record(
+            ev.ToolFinished(actor=self._worker, worker=self._worker, id=key, fingerprint=fingerprint, error=error)
+        )
 
 
 def _text(content: JsonValue) -> str:

@@ -1,5 +1,7 @@
 """Runs the project's `setup` and `check`. They are workers' code, so they get a runner like a worker's."""
 
+import asyncio
+
 from agensh_core import events as ev
 from agensh_core.errors import WorkerError
 from agensh_core.forge.queue import Verdict
@@ -9,6 +11,7 @@ from agensh_core.hub.services import Services
 from agensh_core.runtimes.base import CHECK, SETUP
 
 CANDIDATE = "refs/checks/candidate"
+ATTEMPTS, RETRY_AFTER = 3, 3.0
 
 
 class Checks:
@@ -37,21 +40,31 @@ class Checks:
         return await self._run(CHECK, CANDIDATE)
 
     async def _run(self, name: str, ref: str) -> Verdict:
-        # Build caches are kept only after a pass: what a failed commit left behind could decide for the next.
-        clean, self._trust_caches = not self._trust_caches, False
-        try:
-            async with self._services.runners.start(name) as runner:
-                clone = Clone(runner.link, name, runner.token, self._config, self._services.env)
-                try:
-                    await clone.open()
-                    await clone.check_out(ref, clean=clean)
-                    failure = await clone.furnish(once=False)
-                    if failure is None and self._config.check:
-                        failure = await clone.run(self._config.check)
-                except WorkerError as error:
-                    death = await runner.last_breath() if runner.link.lost else None
-                    raise WorkerError(death.reason if death else str(error)) from error
-        except WorkerError as error:
-            failure = f"The check could not finish: {error}"
+        """A runner that breaks says nothing about the commit, so it gets more tries before anyone is blamed."""
+        for attempt in range(ATTEMPTS):
+            await asyncio.sleep(attempt * RETRY_AFTER)
+            # Build caches are kept only after a pass: what a failed commit left behind could decide for the next.
+            clean, self._trust_caches = not self._trust_caches, False
+            try:
+                failure = await self._attempt(name, ref, clean=clean)
+                break
+            except WorkerError as error:
+                failure = (
+                    f"The check could not be run in {ATTEMPTS} tries, which may not be this change's fault: {error}"
+                )
         self._trust_caches = failure is None
         return Verdict(passed=failure is None, log=failure or "")
+
+    async def _attempt(self, name: str, ref: str, *, clean: bool) -> str | None:
+        async with self._services.runners.start(name) as runner:
+            clone = Clone(runner.link, name, runner.token, self._config, self._services.env)
+            try:
+                await clone.open()
+                await clone.check_out(ref, clean=clean)
+                failure = await clone.furnish(once=False)
+                return failure or (await clone.run(self._config.check) if self._config.check else None)
+            except WorkerError as error:
+                death = await runner.last_breath() if runner.link.lost else None
+                if death and death.out_of_memory:
+                    return f"The check ran out of memory: {death.reason}"
+                raise WorkerError(death.reason if death else str(error)) from error

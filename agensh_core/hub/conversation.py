@@ -103,13 +103,13 @@ class Conversation:
         """Several harnesses call a failed turn `end_turn`, so the gateway's word counts for more than theirs."""
         worker, words = self._worker, self._tracker.last_words
         # An error that we caused, by closing the gateway, is no fault of the worker's.
-        if cancelled or turns.held(self._state, worker) or outcome.stop_reason == "cancelled":
+        if cancelled or turns.held(self._state, worker):
             return ev.TurnEnded(worker=worker.id, cancelled=True, last_words=words)
         error, fault = outcome.error, worker.last_fault
         if fault and worker.turn and fault.clock >= worker.turn.started:
             error = f"HTTP {fault.status}: {fault.error}" if fault.status >= 400 else fault.error
-        elif outcome.stop_reason == "refusal":
-            error = words or "the harness refused the prompt"
+        elif outcome.stop_reason in ("refusal", "cancelled"):
+            error = words or f"the harness ended the turn by itself: {outcome.stop_reason}"
         return ev.TurnEnded(worker=worker.id, error=error, wants_login=outcome.wants_login, last_words=words)
 
     def _take_update(self, update: object) -> None:

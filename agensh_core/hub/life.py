@@ -101,8 +101,9 @@ class Life:
                 await self._try_checkpoint()
 
     async def _kill_on_request(self) -> None:
-        with suppress(WorkerError):  # A lost link ends the life by another way.
-            while True:
-                await self._journal.until(lambda: self._worker.killing)
+        while True:
+            await self._journal.until(lambda: self._worker.killing)
+            killed = 0
+            with suppress(WorkerError):  # The event tells the operator that nothing was killed.
                 killed = await self.link.kill(everything=False)
-                self._journal.record(ev.CommandKilled(worker=self._worker.id, processes=killed))
+            self._journal.record(ev.CommandKilled(worker=self._worker.id, processes=killed))

@@ -40,12 +40,12 @@ class Pulse:
         """Measure the CPU use of the worker's commands, but only while a diagnosis could hang on it."""
         interval = min(10.0, self._journal.state.config.schedule.patience / 5)
         before: tuple[float, dict[int, float]] | None = None
-        with suppress(WorkerError):  # A lost link ends the life by another way.
-            while True:
-                await asyncio.sleep(interval)
-                if not self._in_doubt(interval):
-                    before = self._cpu = None
-                    continue
+        while True:
+            await asyncio.sleep(interval)
+            if not self._in_doubt(interval):
+                before = self._cpu = None
+                continue
+            with suppress(WorkerError):  # A missed sample is harmless, and a lost link ends the life by another way.
                 used = {p.pid: p.cpu_seconds for p in await self._link.processes() if p.is_command}
                 now = time.monotonic()
                 if before:

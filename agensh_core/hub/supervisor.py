@@ -3,7 +3,8 @@
 import logging
 
 from agensh_core import events as ev
-from agensh_core.errors import AgenshError
+from agensh_core.errors import AgenshError, GitError
+from agensh_core.forge.branches import SAVED
 from agensh_core.hub.life import Life
 from agensh_core.hub.services import Services
 from agensh_core.team import board, turns
@@ -70,5 +71,9 @@ class Supervisor:
         if worker.unsaved and worker.turns and not (ending := await self._live(rescue=True)).saved:
             kept = f"Its clone is kept, and `agensh resume` tries again ({self._services.folder.workplace(worker.id)})."
             self._journal.record(ev.Warned(text=f"The work of {worker.id} could not be saved: {ending.error}. {kept}"))
-        if worker.turns:
-            await self._services.branches.publish(worker.id)
+        try:
+            if worker.turns:
+                await self._services.branches.publish(worker.id)
+        except GitError as error:
+            text = f"The work of {worker.id} is in {SAVED}/{worker.id}/, and could not be given a branch: {error}"
+            self._journal.record(ev.Warned(text=text))

@@ -1,6 +1,7 @@
 """The hub's one way to change anything: record an event, which is stored and then folded."""
 
 import asyncio
+import logging
 import os
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from agensh_core.journal import snapshots, store
 from agensh_core.journal.history import History
 from agensh_core.team import fold
 
+log = logging.getLogger(__name__)
 BEAT = 0.25
 """Conditions that depend on the clock are tried this often."""
 
@@ -93,9 +95,15 @@ class Journal:
                     await self._changed.wait()
             self._changed.clear()
             for future, condition in list(self._waiters.items()):
-                if not future.done() and condition():
-                    future.set_result(None)
+                try:
+                    if not future.done() and condition():
+                        future.set_result(None)
+                except Exception as error:  # It belongs to the task that waits. All others depend on this loop.
+                    future.set_exception(error)
             if self.state.seq - self._snapshot >= snapshots.EVERY:
                 self._snapshot = self.state.seq
-                snapshots.save(self._db, self.state)
+                try:
+                    snapshots.save(self._db, self.state)
+                except Exception:
+                    log.exception("Cannot save a snapshot. The run is whole without it, and slower to open")
             await asyncio.sleep(0.005 * pace**2)

@@ -14,13 +14,15 @@ from agensh_core.team.commands import Command, Resume
 
 def revive(run: Run, changes: Sequence[Command] = (), *, workers: tuple[str, ...] = (), headless: bool = False) -> None:
     """`changes` give the run more time or budget before anyone starts. A pause ends, for `workers` or for all."""
-    _rehearse(run, changes)
+    _rehearse(run, changes, workers)
     start_hub(run.folder, headless=headless, commands=[*changes, Resume(workers=workers)])
 
 
-def _rehearse(run: Run, changes: Sequence[Command]) -> None:
+def _rehearse(run: Run, changes: Sequence[Command], workers: Sequence[str]) -> None:
     state = replace(View(run).state, ending=None, ended=None)
     now = state.clock
+    for name in workers:
+        state.worker(name)
     for change in changes:
         for event in control.decide(state, now, change).events:
             fold.apply(state, event)

@@ -105,7 +105,12 @@ class Runner:
             await run_shell(socket, self._workspace, env)
 
     def _is_command(self, process: psutil.Process) -> bool:
-        return process not in self._own_parts and process.pid not in self._children
+        """What the hub runs, such as a checkpoint, has a session of its own and is no command of the worker's."""
+        errands = self._children - {self._harness.pid if self._harness else 0}
+        with suppress(OSError):
+            if os.getsid(process.pid) in errands:
+                return False
+        return process not in self._own_parts
 
     async def _start(
         self, argv: list[str], env: Env, stdin: int, stdout: int, stderr: int

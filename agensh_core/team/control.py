@@ -64,7 +64,7 @@ def _steer_workers(state: State, command: do.WorkerCommand) -> Decision:
 def _steer_run(state: State, now: float, command: do.RunCommand) -> Decision:
     match command:
         case do.SetBudget() if command.dollars is not None and (state.config.auth == "login" or state.spend.unpriced):
-            raise InputError("This run's cost is not known, so a budget in dollars cannot hold. Limit its tokens.")
+            raise InputError("This run's cost is not known, so a budget in dollars cannot hold.")
         case do.SetBudget(workers=()):
             return _rebudget(state, ev.BudgetChanged(dollars=command.dollars, tokens=state.token_budget))
         case do.SetTokenBudget():

@@ -6,7 +6,6 @@ A pattern names a file, or a folder with all that is in it. `*` stays within a f
 import posixpath
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from functools import cache
 
 _WILD = frozenset("*?[")
 
@@ -37,22 +36,29 @@ def _meet(left: tuple[str, ...], right: tuple[str, ...], *, literal: bool) -> bo
         if one != other:
             return False
 
-    @cache
-    def rest(i: int, j: int) -> bool:
+    reached = {(0, 0)}
+    pending = [(0, 0)]
+    while pending:
+        i, j = pending.pop()
+        steps: tuple[tuple[int, int], ...] = ()
         if i == len(left):
-            return _may_go_on(left, right[j:], literal=literal)
-        if j == len(right):
-            return not literal and _may_go_on(right, left[i:], literal=False)
-        if left[i] == "**" or (right[j] == "**" and not literal):
-            return rest(i + 1, j) or rest(i, j + 1)
-        return _names_meet(left[i], right[j], literal=literal) and rest(i + 1, j + 1)
+            if literal or _may_hold(left, right[j:]):
+                return True
+        elif j == len(right):
+            if not literal and _may_hold(right, left[i:]):
+                return True
+        elif left[i] == "**" or (right[j] == "**" and not literal):
+            steps = ((i + 1, j), (i, j + 1))
+        elif _names_meet(left[i], right[j], literal=literal):
+            steps = ((i + 1, j + 1),)
+        pending += (step for step in steps if step not in reached)
+        reached.update(steps)
+    return False
 
-    return rest(0, 0)
 
-
-def _may_go_on(ended: tuple[str, ...], remainder: tuple[str, ...], *, literal: bool) -> bool:
+def _may_hold(ended: tuple[str, ...], remainder: tuple[str, ...]) -> bool:
     """Whether a pattern that has run out may be a folder that holds the remainder of the other."""
-    return literal or not remainder or "." not in ended[-1][1:]
+    return not remainder or "." not in ended[-1][1:]
 
 
 def _names_meet(one: str, other: str, *, literal: bool) -> bool:

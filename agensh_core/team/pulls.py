@@ -35,7 +35,8 @@ def open_pr(
         raise InputError(f"You have {limits.OPEN_PRS_PER_WORKER} open PRs. Merge or close some first.")
     own = state.claims_of(author)
     if claims is None:
-        claims = [own[0].id] if len(own) == 1 else []
+        free = {claim.id for claim in own} - {claim for pr in state.prs_of(author) for claim in pr.claims}
+        claims = list(free) if len(free) == 1 else []
     elif strange := set(claims) - {claim.id for claim in own}:
         raise InputError(f"[{min(strange)}] is not a live claim of yours. Yours: {board.listed(own) or 'none'}.")
     if replaces is not None and not 0 < replaces <= state.last_pr:

@@ -24,7 +24,7 @@ def pause(state: State, cause: ev.PauseCause, reason: str) -> ev.RunPaused | ev.
 
 
 def start_wrap_up(state: State, now: float, cause: ev.WrapUpCause, actor: str = ev.HUB) -> ev.WrapUpStarted:
-    return ev.WrapUpStarted(actor=actor, cause=cause, deadline=min(state.deadline, now + state.config.leads[0]))
+    return ev.WrapUpStarted(actor=actor, cause=cause, deadline=min(state.deadline, now + state.leads[0]))
 
 
 def _end(state: State, now: float) -> ev.RunEnding | None:
@@ -45,7 +45,7 @@ def _finished(worker: Worker) -> bool:
     if worker.gone:
         return True
     waiting = any(letter.wakes == "done" for letter in worker.inbox)
-    return worker.done is not None and not (worker.turn or worker.woken or waiting)
+    return worker.done is not None and not (worker.turn or worker.woken or worker.interrupted or waiting)
 
 
 def _pause(state: State) -> ev.RunPaused | ev.RunEnding | None:
@@ -58,13 +58,13 @@ def _pause(state: State) -> ev.RunPaused | ev.RunEnding | None:
             return pause(state, "provider", f"The provider {problem} (HTTP {call.status}): {call.error}")
         if worker.streaks.errors and worker.wants_login:
             return pause(state, "provider", f"{worker.id}: {worker.last_error}")
-        if not state.spend.requests and worker.streaks.errors >= 3 and not (call and call.fault == "rate_limit"):
+        if not state.has_worked and worker.streaks.errors >= 3 and not (call and call.fault == "rate_limit"):
             return pause(state, "provider", f"No model request has worked yet. {worker.id}: {worker.last_error}")
     return None
 
 
 def _reminders(state: State, now: float) -> Iterator[ev.Event]:
-    first, last = state.config.leads
+    first, last = state.leads
     wrap_up = state.wrap_up
     if wrap_up.armed and wrap_up.cause is None:
         if now >= state.deadline - first:

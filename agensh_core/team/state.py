@@ -28,7 +28,6 @@ class Letter:
 @dataclass(slots=True)
 class Call:
     title: str
-    fingerprint: str
     shell: bool
     started: float
 
@@ -51,6 +50,8 @@ class Turn:
     last_result: float | None = None
     """When its latest tool call ended."""
     progress: bool = False
+    built: bool = False
+    """Its progress was more than entries."""
     wrote: bool = False
     said_done: bool = False
     interrupted: bool = False
@@ -115,6 +116,8 @@ class Worker:
     turn: Turn | None = None
     turns: int = 0
     last_turn: Turn | None = None
+    musings: int = 0
+    """Turns that only wrote entries, since the last that did more."""
     cut_short: str | None = None
     """What it was doing when its last turn was interrupted, perhaps an empty string."""
     last_words: str = ""
@@ -130,7 +133,7 @@ class Worker:
 
     inbox: list[Letter] = field(default_factory=list)
     in_doubt: list[Letter] = field(default_factory=list)
-    """Letters sent in mid-turn that no model has answered yet. A crash puts them back in the inbox."""
+    """Letters sent in mid-turn that no model has answered yet. The end of a life puts them back."""
     board_read: int = 0
     channel_read: int = 0
     roused_at: float | None = None
@@ -141,6 +144,13 @@ class Worker:
     branches: dict[str, str] = field(default_factory=dict)
     """Its pushed branches that have not been merged."""
     spend: Spend = field(default_factory=Spend)
+
+    @property
+    def interrupted(self) -> bool:
+        """Its last turn was cut short or failed before it had said `done`, so it has something to finish."""
+        return (self.cut_short is not None or self.streaks.errors > 0) and not (
+            self.last_turn and self.last_turn.said_done
+        )
 
     @property
     def gone(self) -> bool:
@@ -191,6 +201,8 @@ class WrapUp:
     """Why it began; None while the team is not wrapping up."""
     armed: bool = True
     last_call: bool = False
+    scale: float = 1.0
+    """Shrinks the lead times after an extension that is shorter than they are."""
 
 
 @dataclass(slots=True)
@@ -213,6 +225,8 @@ class State:
     clock: float = 0.0
     headless: bool = False
     started: bool = False
+    has_worked: bool = False
+    """A model has answered, or a turn has ended well."""
     step: str = ""
     pause: ev.RunPaused | None = None
     ending: ev.RunEnding | None = None
@@ -242,6 +256,11 @@ class State:
     @property
     def ticking(self) -> bool:
         return self.started and not self.pause and not self.ending
+
+    @property
+    def leads(self) -> tuple[float, float]:
+        first, last = self.config.leads
+        return first * self.wrap_up.scale, last * self.wrap_up.scale
 
     def worker(self, name: str) -> Worker:
         if worker := self.workers.get(name.strip().lstrip("@").lower()):

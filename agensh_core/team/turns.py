@@ -14,6 +14,8 @@ LONGEST_RETRY = 300.0
 LONGEST_IDLE = 8
 """In multiples of `idle_wake`."""
 MOST_CRASHES = 5
+MOST_MUSINGS = 10
+"""After this many turns that only wrote entries, such as "still waiting", a worker rests between turns."""
 
 
 class Due(NamedTuple):
@@ -60,19 +62,22 @@ def next_turn(state: State, worker: Worker) -> Due | None:
     if worker.woken:
         return Due(rested, "wake")
     news = _news_due(worker)
-    if streaks.errors and (news or not worker.done):
-        return Due(rested + backoff(streaks.errors, first=2), "retry")
-    if worker.done:
+    if worker.done and not worker.interrupted:
         return news
+    if streaks.errors:
+        return Due(rested + backoff(streaks.errors, first=2), "retry")
     if worker.cut_short is not None:
         return Due(rested, "resume")
     if not worker.last_turn:
         return Due(rested, "start")
+    idle_wake = state.config.schedule.idle_wake
+    idle = Due(rested + idle_wake * min(2**streaks.idle_wakes, LONGEST_IDLE), "idle")
     if worker.last_turn.progress:
-        return Due(rested, "continue")
-    if streaks.fruitless == 1 and worker.last_turn.cause != "news":
+        if worker.musings <= MOST_MUSINGS:
+            return Due(rested, "continue")
+        idle = Due(rested + backoff(worker.musings - MOST_MUSINGS, first=10, longest=idle_wake), "idle")
+    elif streaks.fruitless == 1 and worker.last_turn.cause != "news":
         return Due(rested, "nudge")
-    idle = Due(rested + state.config.schedule.idle_wake * min(2**streaks.idle_wakes, LONGEST_IDLE), "idle")
     return min(news, idle) if news else idle
 
 

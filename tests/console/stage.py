@@ -69,7 +69,7 @@ class Stage:
         self.record(ev.PrOpened(actor=actor, number=number, title=title, **fields))
 
     def call(self, worker, title):
-        self.record(ev.ToolCalled(worker=worker, id=f"c{self.state.seq}", title=title, fingerprint=title))
+        self.record(ev.ToolCalled(worker=worker, id=f"c{self.state.seq}", title=title))
 
     def spend(self, worker, tokens, cost):
         used = ev.Tokens(input=tokens * 9 // 10, cached=tokens * 72 // 100, output=tokens // 10)

@@ -262,3 +262,18 @@ def test_a_harness_that_cannot_start_ends_the_run_with_one_clear_line(prepare, c
     assert complaint in output
     assert "Traceback" not in output
     assert team.processes() == []
+
+
+def test_work_that_cannot_be_saved_is_said_so_and_rm_asks_first(start):
+    team = start()
+    (w1,) = team.players
+    w1.shell("echo 1 > a.txt && git add a.txt && git stash -q && echo 2 > b.txt && git add b.txt && git stash -q")
+    w1.end_turn()
+    w1.shell("git config filter.x.clean false && git config filter.x.required true")
+    w1.shell("echo '* filter=x' > .gitattributes")
+
+    team.cli("stop")
+
+    assert "The work of w1 could not be saved" in team.run.status().warnings[-1]
+    assert len([saved for saved in team.state.ended.unfinished if "stash" in saved.branch]) == 2
+    assert "The work of w1 could not be saved" in team.cli("rm", "test", code=2)

@@ -1,3 +1,4 @@
+import asyncio
 import sqlite3
 from contextlib import closing
 
@@ -7,6 +8,7 @@ from agensh_core import events as ev
 from agensh_core.errors import AgenshError
 from agensh_core.journal.history import History
 from agensh_core.journal.journal import Journal
+from agensh_core.tasks import alongside
 from agensh_core.team import board
 from tests.support.desk import stored_run
 
@@ -64,3 +66,16 @@ def test_a_file_that_is_no_journal_is_a_clear_error(tmp_path):
     (tmp_path / "journal.db").write_text("not a database " * 100)
     with pytest.raises(AgenshError, match="Cannot read the journal"):
         History(tmp_path / "journal.db")
+
+
+async def test_a_condition_that_raises_fails_only_the_task_that_waits_on_it(folder):
+    with closing(Journal(folder.journal)) as journal:
+        async with alongside(journal.beat()):
+            broken = asyncio.create_task(journal.until(lambda: journal.state.started and 1 / 0))
+            sound = asyncio.create_task(journal.until(lambda: journal.state.pause))
+            await asyncio.sleep(0)
+            journal.record(ev.RunStarted())
+            with pytest.raises(ZeroDivisionError):
+                await broken
+            journal.record(ev.RunPaused(cause="operator", reason=""))
+            await asyncio.wait_for(sound, 60)

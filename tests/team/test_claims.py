@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agensh_core.errors import InputError
-from agensh_core.team import board, paths
+from agensh_core.team import board, paths, pulls
 from tests.team.world import World
 
 
@@ -57,3 +57,15 @@ def test_a_worker_cannot_release_a_peers_claim():
     world.write("w2", "CLAIM", "Writer")
     with pytest.raises(InputError, match=r"your live claims: \[2\] Writer"):
         board.release(world.state, "w2", 1)
+
+
+def test_a_path_of_any_depth_can_be_matched():
+    assert paths.covers("**/*.md", "a/" * 2000 + "b.md")
+
+
+def test_a_second_pr_takes_the_claim_that_the_first_does_not_hold():
+    world = World()
+    for number in (1, 2):
+        world.write("w1", "CLAIM", f"Piece {number}")
+        world.record(pulls.open_pr(world.state, "w1", branch=f"w1/{number}", head="0", title="Add"))
+    assert [pr.claims for pr in world.state.prs.values()] == [(1,), (2,)]

@@ -105,3 +105,11 @@ def test_scaling_down_retires_workers_with_no_claim_first():
     world = World(workers=3)
     world.write("w3", "CLAIM", "busy")
     assert world.command(do.Scale(workers=2)) == "Retiring w2."
+
+
+def test_a_short_extension_is_not_spent_on_wrapping_up():
+    world = World()
+    world.run_for(359 * MINUTE, step=10)
+    world.command(do.Extend(by="19m"))
+    world.run_for(HOUR, step=10)
+    assert world.minutes_of(ev.WrapUpStarted) == [315, 374]

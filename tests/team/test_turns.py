@@ -80,3 +80,27 @@ def test_failed_turns_are_retried_with_growing_delays():
         128,
         256,
     ]
+
+
+def test_a_done_worker_whose_turn_is_cut_short_finishes_it_before_the_run_ends():
+    world = idle_team(workers=1)
+    world.record(ev.TurnStarted(worker="w1", cause="wake"), ev.WorkerDone(worker="w1", reason="All landed"))
+    world.record(ev.TurnEnded(worker="w1"), ev.TurnStarted(worker="w1", cause="news"))
+    world.record(ev.TurnEnded(worker="w1", cancelled=True))
+    world.run_for(10)
+    assert world.seen(ev.TurnStarted)[-1].cause == "resume"
+    assert world.state.ending.reason == "done"
+
+
+def test_a_worker_that_only_ever_writes_entries_slows_down():
+    world = World(workers=1)
+    world.run_for(3600, lambda worker, _: world.write(worker, "OBSERVED", "Still waiting") and None)
+    assert turns_taken(world)["w1"] < 25
+
+
+def test_a_session_that_kills_its_harness_is_given_up_for_a_fresh_one():
+    world = idle_team(workers=1)
+    for life in range(2, 5):
+        assert world.state.workers["w1"].session
+        world.record(ev.WorkerStarted(worker="w1", life=life), ev.WorkerExited(worker="w1", error="It died loading"))
+    assert world.state.workers["w1"].session is None

@@ -57,6 +57,7 @@ def pull_tools(
             size=size,
         )
         journal.record(opened)
+        await branches.note(me.id)  # A push may have come while the PR was being measured.
         ends = ", ".join(f"[{claim}]" for claim in opened.claims)
         ending = f"Its merge ends your claim {ends}." if ends else "Its merge ends no claim."
         return f"Opened #{opened.number} (+{size[0]} -{size[1]}). {ending} Call pr_merge to land it."

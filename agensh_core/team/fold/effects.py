@@ -33,22 +33,23 @@ def rouse(state: State, event: ev.Event) -> None:
         worker.roused_at = worker.roused_at or event.clock
 
 
-def credit(state: State, name: str) -> None:
+def credit(state: State, name: str, *, built: bool = True) -> None:
     """Note that a worker made progress: a commit, an entry, a review or a merge."""
     if worker := state.workers.get(name):
         worker.streaks = Streaks(calls=worker.streaks.calls, rejections=worker.streaks.rejections)
         worker.progress_at, worker.wrote_to = state.clock, None
         if worker.turn:
             worker.turn.progress, worker.turn.hops = True, 0
+            worker.turn.built |= built
 
 
-def end_life(state: State, worker: Worker, *, crashed: bool) -> None:
-    if crashed:
-        again = (replace(letter, offered=True) for letter in worker.in_doubt)
-        worker.inbox = sorted((*again, *worker.inbox), key=lambda letter: letter.seq)
+def end_life(state: State, worker: Worker) -> None:
+    again = (replace(letter, offered=True) for letter in worker.in_doubt)
+    worker.inbox = sorted((*again, *worker.inbox), key=lambda letter: letter.seq)
     worker.in_doubt = []
     if worker.turn:
         cut_short(worker)
+        worker.last_turn = worker.turn
     worker.phase, worker.since, worker.turn = "down", state.clock, None
     worker.restarting = worker.killing = False
     worker.permission = None

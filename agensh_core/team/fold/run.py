@@ -74,7 +74,7 @@ def _take_over(state: State, event: ev.HubStarted) -> None:
     if revived or event.headless or (state.pause and state.pause.cause != "operator"):
         state.pause = None
     for worker in state.workers.values():
-        end_life(state, worker, crashed=True)
+        end_life(state, worker)
         worker.streaks.crashes = worker.streaks.errors = 0
         worker.failure = worker.diagnosis = worker.last_fault = None
         if revived:
@@ -95,7 +95,9 @@ def _resume(state: State) -> None:
 def _carry_on(state: State, event: ev.Event, deadline: float, *, armed: bool) -> None:
     was_wrapping_up = state.wrap_up.cause is not None
     state.deadline = deadline
-    state.wrap_up = WrapUp(planned=max(deadline, state.wrap_up.planned), armed=armed)
+    left, lead = deadline - event.clock, state.config.leads[0]
+    scale = left / 4 / lead if isinstance(event, ev.DeadlineExtended) and 0 < left <= lead else 1.0
+    state.wrap_up = WrapUp(planned=max(deadline, state.wrap_up.planned), armed=armed, scale=scale)
     if was_wrapping_up:
         _reopen(state, event)
     else:

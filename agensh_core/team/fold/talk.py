@@ -27,7 +27,7 @@ def apply(state: State, event: ev.Event) -> None:
 
 def _write(state: State, entry: ev.EntryWritten) -> None:
     state.entries = entry.id
-    credit(state, entry.actor)
+    credit(state, entry.actor, built=False)
     if not (author := state.workers.get(entry.actor)):
         post(state, entry, state.workers, "done")
         return

@@ -36,6 +36,7 @@ def _live(state: State, worker: Worker, event: ev.WorkerEvent) -> None:
                 letter.offered = True
             worker.since, worker.woken, worker.roused_at = event.clock, False, None
         case ev.TurnEnded() if worker.turn:
+            state.has_worked |= not (event.cancelled or event.error)
             _end_turn(worker, worker.turn, event)
         case ev.Committed():
             worker.commit = event.commit
@@ -63,8 +64,10 @@ def _live(state: State, worker: Worker, event: ev.WorkerEvent) -> None:
                 stable = worker.phase == "ready" and event.clock - worker.ready_at > STABLE_LIFE
                 worker.streaks.crashes = 1 if stable else worker.streaks.crashes + 1
                 worker.last_error, worker.out_of_memory = event.error, event.out_of_memory
+                if worker.phase == "starting" and worker.streaks.crashes >= 3:
+                    worker.session = None  # Loading it may be what kills the harness.
             worker.unsaved = not event.saved
-            end_life(state, worker, crashed=event.error is not None)
+            end_life(state, worker)
         case ev.WorkerFailed():
             worker.failure = event.reason
         case ev.WorkerPaused():
@@ -88,6 +91,7 @@ def _live(state: State, worker: Worker, event: ev.WorkerEvent) -> None:
 def _end_turn(worker: Worker, turn: Turn, event: ev.TurnEnded) -> None:
     if turn.progress and not turn.said_done:
         worker.done = None
+    worker.musings = 0 if turn.built else worker.musings + turn.progress
     streaks = worker.streaks
     worker.cut_short = None
     if event.cancelled:
@@ -143,14 +147,14 @@ def _use_tool(worker: Worker, event: ev.ToolCalled | ev.ToolFinished) -> None:
         known = turn.running.get(event.id)
         turn.calls += known is None
         started = known.started if known else event.clock
-        turn.running[event.id] = Call(event.title, event.fingerprint, event.shell, started)
+        turn.running[event.id] = Call(event.title, event.shell, started)
     elif call := turn.running.pop(event.id, None):
         turn.last_result = event.clock
-        _remember(worker, call, event.result, event.error)
+        _remember(worker, call, event.fingerprint, event.error)
 
 
-def _remember(worker: Worker, call: Call, result: str = "", error: str | None = None) -> None:
-    worker.streaks.calls = [*worker.streaks.calls, PastCall(call.title, call.fingerprint + result, error)][-CALLS_KEPT:]
+def _remember(worker: Worker, call: Call, fingerprint: str, error: str | None = None) -> None:
+    worker.streaks.calls = [*worker.streaks.calls, PastCall(call.title, fingerprint, error)][-CALLS_KEPT:]
 
 
 def _count(state: State, worker: Worker, call: ev.ModelCalled) -> None:
@@ -162,9 +166,9 @@ def _count(state: State, worker: Worker, call: ev.ModelCalled) -> None:
         worker.last_fault = call if call.fault else None
         worker.streaks.faults = worker.streaks.faults + 1 if call.fault else 0
     if not (call.side or call.fault or call.estimated):
-        worker.in_doubt = []
+        state.has_worked, worker.in_doubt = True, []
     if worker.turn and not call.side:
         # Some harnesses never report the end of a tool call, but a later request proves it.
         running = worker.turn.running
         for key in [key for key, tool in running.items() if tool.started < call.clock - call.seconds]:
-            _remember(worker, running.pop(key), result=str(call.seq))
+            _remember(worker, running.pop(key), fingerprint=key)
