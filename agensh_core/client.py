@@ -4,6 +4,7 @@ Reading goes straight to the journal, so it is the same for live and ended runs.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Iterator
 from functools import cached_property
@@ -30,6 +31,9 @@ POLL = 0.1
 
 
 class Run:
+    horizon = math.inf
+    """The Unix time up to which transcripts count. Only a recording has one."""
+
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
         self.name = folder.name

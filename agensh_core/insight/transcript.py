@@ -1,6 +1,7 @@
 """Reads a worker's wire log from its end, and folds what passed over ACP into blocks that a person can read."""
 
 import difflib
+import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 import orjson
+
+from agensh_core.insight.horizon import logged_by
 
 PAGE = 256 * 1024
 """Bytes of the log that are read at a time."""
@@ -51,9 +54,10 @@ Reading: TypeAlias = Callable[[str, object], Block | None]
 class Transcript:
     """A bounded window on one log. Each method that moves it tells whether it did."""
 
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, path: Path, reading: Reading, horizon: Callable[[], float] = lambda: math.inf) -> None:
+        """What was logged after the Unix time that `horizon` gives is left out."""
         self.blocks: list[Block] = []
-        self._path, self._reading = path, reading
+        self._path, self._reading, self._horizon = path, reading, horizon
         self._start = self._end = self._weight = 0
 
     @property
@@ -71,9 +75,9 @@ class Transcript:
         return self.newer()
 
     def newer(self) -> bool:
-        if self._size() <= self._end:
-            return False
-        pieces, end = self._read(self._end, self._end + PAGE)
+        if (size := self._size()) <= self._end:
+            return size < self._end and self.follow()
+        pieces, end = self._read(self._end, min(size, self._end + PAGE))
         if end == self._end:
             return False
         self._end = end
@@ -101,7 +105,7 @@ class Transcript:
 
     def _size(self) -> int:
         try:
-            return self._path.stat().st_size
+            return logged_by(self._path, self._horizon())
         except FileNotFoundError:
             return 0
 
