@@ -1,5 +1,7 @@
 """The console: it wires a run to the screens, and keeps them up to date."""
 
+from functools import cached_property
+
 from agensh_core.client import POLL, Run, View
 from agensh_core.team.commands import Stop
 from agensh_tui.alerts import Alerts, desktop_notification
@@ -10,13 +12,20 @@ from agensh_tui.screens.deck import Deck
 from agensh_tui.screens.main import MainScreen
 from agensh_tui.screens.pages import AboutScreen, HelpScreen, MoneyScreen, screen_of
 from agensh_tui.source import Lens, Source
+from agensh_tui.team.lookout import Lookout
+from agensh_tui.team.screen import TeamScreen, place_of
 from agensh_tui.themed import ThemedApp
 from agensh_tui.widgets.dialogs import Answer
 
 
 def run_console(run: Run, *, readonly: bool = False) -> None:
     """Show a run until the user leaves. The run goes on, unless they stopped it."""
-    ConsoleApp(Source(View(run), readonly=readonly)).run()
+    while (seq := ConsoleApp(Source(View(run), readonly=readonly)).run()) is not None:
+        from agensh_core.insight.recording import recording
+        from agensh_tui.replay.app import run_replay
+
+        with recording(run.folder) as recorded:
+            run_replay(recorded, seq)
 
 
 def run_launcher() -> Run | None:
@@ -26,7 +35,9 @@ def run_launcher() -> Run | None:
     return Launcher().run()
 
 
-class ConsoleApp(ThemedApp[None]):
+class ConsoleApp(ThemedApp[int]):
+    """It exits with an event when the user wants a replay from there."""
+
     TITLE = "agensh"
 
     def __init__(self, source: Source) -> None:
@@ -36,6 +47,10 @@ class ConsoleApp(ThemedApp[None]):
         self._alerts = Alerts(source)
         self._leaving = self._ending_shown = False
 
+    @cached_property
+    def lookout(self) -> Lookout:
+        return Lookout(self.source)
+
     def get_default_screen(self) -> MainScreen:
         self.main = MainScreen(self.lens, self.controls)
         return self.main
@@ -44,19 +59,36 @@ class ConsoleApp(ThemedApp[None]):
         self.set_interval(POLL, self._tick)
 
     async def on_deck_open(self, event: Deck.Open) -> None:
-        if event.deck.is_active and (screen := screen_of(event.item, self.lens, self.controls)):
+        if event.deck.is_active:
+            await self.open(event.item)
+
+    async def open(self, item: object) -> None:
+        if screen := screen_of(item, self.lens, self.controls):
             await self.push_screen(screen)
+
+    async def jump(self, seq: int) -> None:
+        self.exit(seq)
+
+    async def action_jump(self) -> None:
+        if isinstance(self.screen, Deck) and (seq := place_of(self.screen.pane.list.selected)):
+            await self.jump(seq)
+        else:
+            self.toast("Select a moment, a role, a message or an entry first.", "warning")
+
+    async def action_team(self) -> None:
+        shown = isinstance(self.screen, TeamScreen)
+        await (self.pop_screen() if shown else self.push_screen(TeamScreen(self.lens, self.controls, self.lookout)))
 
     async def action_problems(self) -> None:
         only = self.screen is not self.main or not self.lens.problems_only
-        await self._go_home()
+        await self.go_home()
         self.main.show_problems(only=only)
 
     async def action_chat(self) -> None:
         if refusal := self.controls.refusal("chat", Target()):
             self.toast(refusal, "warning")
         else:
-            await self._go_home()
+            await self.go_home()
             self.main.write_message()
 
     async def action_money(self) -> None:
@@ -90,7 +122,7 @@ class ConsoleApp(ThemedApp[None]):
         if self._leaving and not self.source.alive:
             self.exit()
         if changed and (needs := self._alerts.new()):
-            self._call_for_help(needs[0])
+            self.call_for_help(needs[0])
         decks = [screen for screen in self.screen_stack if isinstance(screen, Deck)]
         if decks and decks[-1].is_running and decks[-1].is_mounted:
             decks[-1].tick(changed=changed)
@@ -100,7 +132,7 @@ class ConsoleApp(ThemedApp[None]):
             self._ending_shown = True
             await self.action_about()
 
-    def _call_for_help(self, need: str) -> None:
+    def call_for_help(self, need: str) -> None:
         self.bell()
         if self._driver:
             self._driver.write(desktop_notification(self.source.run.name, need))
@@ -108,6 +140,6 @@ class ConsoleApp(ThemedApp[None]):
     async def _toggle(self, kind: type[MoneyScreen | HelpScreen | AboutScreen]) -> None:
         await (self.pop_screen() if isinstance(self.screen, kind) else self.push_screen(kind(self.lens, self.controls)))
 
-    async def _go_home(self) -> None:
+    async def go_home(self) -> None:
         while self.screen is not self.main:
             await self.pop_screen()

@@ -14,11 +14,12 @@ from agensh_core.folder import home
 from agensh_core.text import did_you_mean
 from agensh_tui import ink
 
-Group = Literal["Move", "Look", "Workers", "Team", "Work"]
+Group = Literal["Move", "Look", "Workers", "Team", "Work", "Replay"]
 STEERING: tuple[Group, ...] = ("Workers", "Team", "Work")
 """The groups whose keys change the run."""
 MOST_PANES = 8
-_SHORT = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn", "up": "↑", "down": "↓", "left": "←", "right": "→"}
+_ARROWS = {"up": "↑", "down": "↓", "left": "←", "right": "→"}
+_SHORT = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn", "comma": ",", **_ARROWS}
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ _TABLE = [
     Key("mark", "space", "Look", "mark", "Mark the worker"),
     Key("mark_all", "*", "Look", "mark all", "Mark all workers shown, or none"),
     Key("money", "$", "Look", "money", "Show tokens, cost and the forecast", "app.money"),
+    Key("team", "t", "Look", "team", "Show the team over time, with its roles and moments", "app.team"),
+    Key("jump", "J", "Look", "go there", "Replay the run from the row's place in it", "app.jump"),
     Key("about", "I", "Look", "run", "Show the goal, the warnings and how the run ended", "app.about"),
     Key("theme", "T", "Look", "theme", "Switch to the next theme", "app.next_theme"),
     Key("palette", ":,ctrl+p", "Look", "commands", "Open the command palette", "app.commands"),
@@ -92,9 +95,19 @@ _TABLE = [
     Key("review", "v", "Work", "review", "Review the pull request"),
     Key("merge", "M", "Work", "merge", "Merge the pull request"),
     Key("close", "D", "Work", "close", "Close the pull request"),
+    Key("play", "space", "Replay", "play", "Play or pause", "app.play"),
+    Key("next_moment", "n", "Replay", "moment", "Go to the next moment", "app.moment(1)"),
+    Key("previous_moment", "N", "Replay", "moment", "Go to the previous moment", "app.moment(-1)"),
+    Key("rewind", "[", "Replay", "rewind", "Scrub back", "app.scrub(-1)"),
+    Key("forward", "]", "Replay", "forward", "Scrub forward", "app.scrub(1)"),
+    Key("step_back", "comma", "Replay", "step back", "Step one event back", "app.step(-1)"),
+    Key("step", ".", "Replay", "step", "Step one event forward", "app.step(1)"),
+    Key("slower", "<", "Replay", "slower", "Play slower", "app.speed(-1)"),
+    Key("faster", ">", "Replay", "faster", "Play faster", "app.speed(1)"),
 ]
 KEYS = {key.id: key for key in _TABLE}
 SCROLLING = ("down", "up", "page_down", "page_up", "top", "bottom")
+PLAYER = tuple(key.id for key in _TABLE if key.group == "Replay")
 
 
 def bindings(*ids: str) -> list[BindingType]:
@@ -142,8 +155,13 @@ class Keymap:
         return self.remapped.get(key_id, KEYS[key_id].keys).split(",")
 
     def _check_clashes(self) -> None:
+        # A replay steers and marks nothing, so its keys may be those that do.
+        self._check_apart([key for key in KEYS if key not in PLAYER])
+        self._check_apart([key.id for key in _TABLE if key.group not in STEERING and key.id != "mark"])
+
+    def _check_apart(self, key_ids: list[str]) -> None:
         owners: dict[str, str] = {}
-        for key_id in KEYS:
+        for key_id in key_ids:
             for name in self._keys(key_id):
                 if (owner := owners.setdefault(key_to_character(name) or name, key_id)) != key_id:
                     raise ValueError(f'"{name}" is the key of both {owner} and {key_id}. Remap one of them.')

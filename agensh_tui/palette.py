@@ -87,6 +87,8 @@ def _offers(deck: Deck) -> Iterator[Offer]:
         elif key.group == "Look":
             if key.id != "palette" and (deck.is_home or key.id not in ("mark", "mark_all")):
                 yield Offer(key.help, name, press)
+        elif key.group == "Replay":
+            yield from [Offer(key.help, name, press)] * deck.lens.replaying
         elif key.group != "Move" and not refusal(key.id, target):
             yield Offer(key.help, name, press)
     for theme in deck.app.palettes:

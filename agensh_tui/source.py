@@ -21,9 +21,13 @@ _REFUSALS_KEPT = 20
 class Timeline(Protocol):
     """`client.View` is the live one. Another may move its state to any seq, backwards too."""
 
-    run: Run
     state: State
-    alive: bool
+
+    @property
+    def run(self) -> Run: ...
+
+    @property
+    def alive(self) -> bool: ...
 
     @property
     def now(self) -> float: ...
@@ -72,6 +76,10 @@ class Source:
     def steerable(self) -> bool:
         return self.live and not self.readonly
 
+    def horizon(self) -> float:
+        """The Unix time up to which transcripts are shown."""
+        return self.run.horizon
+
     def diagnosis(self, worker: str) -> ev.Diagnosis | None:
         found = self.state.workers[worker]
         return found.diagnosis if self.live and not found.retired else None
@@ -119,6 +127,7 @@ class Lens:
     marked: set[str] = field(default_factory=set)
     followed: str | None = None
     problems_only: bool = False
+    replaying: bool = False
     read_warnings: set[str] = field(default_factory=set)
 
     def follows(self, *names: str | None) -> bool:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
-from textual.app import App
+from textual.app import App, ComposeResult
 from textual.binding import BindingType
 from textual.notifications import SeverityLevel
 
@@ -37,6 +37,10 @@ class ThemedApp(App[T], inherit_bindings=False):
     @property
     def palette(self) -> themes.Palette:
         return self.palettes[self.theme]
+
+    def footer(self) -> ComposeResult:
+        """What every screen has above its hints."""
+        return ()
 
     def toast(self, text: str, severity: SeverityLevel = "information") -> None:
         seconds = self.NOTIFICATION_TIMEOUT * (2 if severity == "error" else 1)

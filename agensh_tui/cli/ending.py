@@ -31,7 +31,8 @@ def report(run: Run) -> int:
     show(f"{run.name} {_REASONS[state.ending.reason]} after {span(state.clock)}.")
     if state.ending.detail:
         show(state.ending.detail)
-    show("", *_landed(state, state.ended), *_not_landed(state, state.ended), "", _spent(state), *_next_steps(state))
+    show("", *_landed(state, state.ended), *_not_landed(state, state.ended), "", _spent(state))
+    show(*_organisation(run, state), *_next_steps(state))
     return _EXIT_CODES.get(state.ending.reason, 0)
 
 
@@ -60,6 +61,21 @@ def _spent(state: State) -> str:
     used = f"{compact(tokens.total)} tokens" if tokens else "an unknown number of tokens"
     line = f"Spent {dollars(cost)} on {used}." if cost is not None else f"Used {used}, at a cost that is not known."
     return f"{line} {SCRIPTED}" if state.scripted else line
+
+
+def _organisation(run: Run, state: State) -> list[str]:
+    from agensh_core.insight.organisation import observe
+    from agensh_core.insight.wording import cast
+
+    seen = observe(run.history, state.seq)
+    roles, moments = "; ".join(cast(seen.roles.at(state.clock))), seen.moment_counts.total()
+    if not (roles or moments):
+        return []
+    scripted = " They come from a script, while the detection is the same as for real runs." * state.scripted
+    return [
+        f"Roles seen: {roles}.{scripted}" if roles else "No role was seen.",
+        f"For {plural(moments, 'moment')} and the whole story: agensh report --run {run.name}, or agensh replay",
+    ]
 
 
 def _next_steps(state: State) -> list[str]:

@@ -36,7 +36,7 @@ class TranscriptRows(Rows[Block]):
 
     def watch(self, worker: str) -> None:
         self.worker = worker
-        self._transcript = Transcript(self._source.run.folder.transcript(worker), self._reading)
+        self._transcript = Transcript(self._source.run.folder.transcript(worker), self._reading, self._source.horizon)
         self._flipped: set[int] = set()
         self._cache: dict[tuple[object, ...], list[Text]] = {}
 

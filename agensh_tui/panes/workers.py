@@ -23,6 +23,7 @@ class WorkerRows(Rows[Worker]):
         "wake",
         "message",
         "problems",
+        "team",
         "wrap_up",
         "filter",
         "zoom",

@@ -24,7 +24,9 @@ from agensh_tui.widgets.rows import Subject
 
 
 class Deck(Screen[None], inherit_bindings=False):
-    BINDINGS: ClassVar[list[BindingType]] = keys.bindings(*(key for key in keys.KEYS if key not in keys.SCROLLING))
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings(
+        *(key for key in keys.KEYS if key not in keys.SCROLLING + keys.PLAYER)
+    )
     AUTO_FOCUS = None
     app = getters.app(ThemedApp)
     is_home = False
@@ -48,6 +50,7 @@ class Deck(Screen[None], inherit_bindings=False):
         yield Banner(lambda width: header(self.lens, width, brief=not self.is_home), classes="header")
         yield from self.body()
         yield self._filter
+        yield from self.app.footer()
         yield Banner(self._hints, classes="hints")
 
     def body(self) -> ComposeResult:

@@ -27,6 +27,7 @@ from agensh_tui.widgets.pane import Pane
 from agensh_tui.widgets.rows import Document, Subject
 
 _HELP_COLUMN = 72
+_GROUP_NOTES = {"Workers": "  the marked ones, or else the one under the cursor", "Replay": "  in agensh replay"}
 
 
 def screen_of(item: object, lens: Lens, controls: Controls) -> Deck | None:
@@ -80,7 +81,7 @@ class MoneyScreen(Deck):
 class AboutScreen(Deck):
     def __init__(self, lens: Lens, controls: Controls) -> None:
         page = Document("Run", partial(about_page, lens.source))
-        page.hints = ("amend_goal", "money", "copy", "leave")
+        page.hints = ("amend_goal", "team", "money", "copy", "leave")
         super().__init__(lens, controls, [Pane(page)])
 
 
@@ -92,7 +93,7 @@ class HelpScreen(Deck):
         looking: list[Text] = []
         steering: list[Text] = []
         for group, rows in groupby(self.lens.keys.sheet(), lambda row: row[0]):
-            note = "  the marked ones, or else the one under the cursor" if group == "Workers" else ""
+            note = _GROUP_NOTES.get(group, "")
             column = steering if group in STEERING else looking
             column.append(ink.line((group, "heading"), (note, "muted")))
             column += [ink.line("  ", ink.fit((" ".join(names), "key"), 14), purpose) for *_, names, purpose in rows]

@@ -1,0 +1,64 @@
+"""Writes a report for the terminal. Long lists are cut short, and the JSON and the page have the rest."""
+
+from collections.abc import Sequence
+from textwrap import wrap
+
+from agensh_core.insight import wording
+from agensh_core.insight.report import Report, WorkerReport
+from agensh_core.insight.roles import RULES
+from agensh_core.text import compact, one_line, plural, span, stopwatch
+from agensh_tui.cli.terminal import columns
+
+MOST_ROWS, MOST_WORKERS = 15, 40
+_WIDTH = 100
+
+
+def lines(report: Report) -> list[str]:
+    team = f"{plural(len(report.workers), 'worker')}, {span(report.elapsed_seconds)}"
+    landed = [(f"#{pr.number}", pr.author, one_line(pr.title, 80)) for pr in report.prs if pr.outcome == "merged"]
+    lost = [
+        (f"#{pr.number}", pr.author, one_line(pr.title, 60), one_line(pr.detail or pr.outcome, 60))
+        for pr in report.prs
+        if pr.outcome in ("open", "closed")
+    ]
+    proposed = {pr.branch for pr in report.prs if pr.outcome == "open"}
+    branches = [("", "", one_line(name, 60), "unfinished branch") for name in report.unfinished if name not in proposed]
+    roles = [(role.name, role.worker, role.tally) for role in report.roles if RULES[role.name].specialist]
+    moments = [(stopwatch(moment.clock), moment.text, f"event {moment.seq}") for moment in report.moments]
+    findings = [(f"[{f.id}]", f.author, plural(len(f.peers), "peer"), one_line(f.text, 70)) for f in report.most_cited]
+    conflicts = [(one_line(file, 80), f"×{times}") for file, times in report.friction.conflicted_files.items()]
+    heads = ("WORKER", "ROLES", "MERGED", "TOKENS", "COST", "PER PR", "STUCK")
+    return [
+        one_line(f"{report.name}: {wording.standing(report)}, {team}"),
+        f"Goal: {one_line(report.goal, _WIDTH - 6)}",
+        *wrap(report.note, _WIDTH),
+        "",
+        *columns(wording.figures(report), indent="  "),
+        *_section("Landed", landed),
+        *_section("Did not land", [*lost, *branches]),
+        *_section("Conflicts", conflicts),
+        *_section("Workers", [heads, *map(_worker, report.workers)], MOST_WORKERS + 1),
+        *(_section("Specialists", roles) or ["", "No specialist was seen."]),
+        *_section("Moments", moments),
+        *_section(f"Most cited of {plural(report.entries, 'board entry', 'board entries')}", findings),
+        "",
+        *wrap(f"Coordination is an estimate. {report.coordination.method}", _WIDTH),
+        "For all of it, with charts and evidence, add --html FILE. To go to an event: agensh replay --at EVENT",
+    ]
+
+
+def _worker(worker: WorkerReport) -> tuple[str, ...]:
+    return (
+        worker.id,
+        ", ".join(worker.roles) or "-",
+        str(worker.merged),
+        compact(worker.tokens.total) if worker.tokens else "unknown",
+        wording.money(worker.cost_usd),
+        wording.money(worker.cost_per_merged_pr_usd) if worker.merged else "-",
+        span(worker.seconds["stuck"]) if "stuck" in worker.seconds else "-",
+    )
+
+
+def _section(title: str, rows: Sequence[Sequence[str]], most: int = MOST_ROWS) -> list[str]:
+    more = [f"  and {len(rows) - most:,} more"] if rows[most:] else []
+    return ["", title, *columns(rows[:most], indent="  "), *more] if rows else []

@@ -1,0 +1,1 @@
+"""The console on a recorded run, with the controls of a player."""
