@@ -33,7 +33,7 @@ class Cast:
     def reviewer(self, piece: Piece, author: str) -> str | None:
         if not self.crowd:
             return self._peer("w2", author) if piece.slip and self.size > 1 else None
-        if author == INTEGRATOR or (piece.place % 3 != 1 and not piece.slip):
+        if author in (INTEGRATOR, RESCUER) or (piece.place % 3 != 1 and not piece.slip):
             return None
         return self._peer(REVIEWERS[int(author[1:]) % len(REVIEWERS)], author)
 
