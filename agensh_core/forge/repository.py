@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import subprocess
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -131,5 +132,5 @@ class Repository:
         finally:
             if process.returncode is None:
                 with suppress(ProcessLookupError):
-                    process.terminate()
+                    os.kill(process.pid, signal.SIGTERM)  # `terminate` may reap it behind asyncio's back.
                 await asyncio.shield(process.communicate())

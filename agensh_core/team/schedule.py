@@ -33,6 +33,8 @@ def _end(state: State, now: float) -> ev.RunEnding | None:
     workers = state.workers.values()
     if state.queue or not all(_finished(worker) for worker in workers):
         return None
+    if any(state.workers[claim.worker].gone for claim in state.claims.values()):
+        return None  # Its work is being saved, and is then offered to the others.
     if any(worker.done for worker in workers):
         waiting = not state.headless and any(pr.held for pr in state.prs.values())
         return None if waiting else ev.RunEnding(reason="done")

@@ -1,6 +1,7 @@
 import pytest
 
 from agensh_core import events as ev
+from agensh_core.team import board
 from agensh_core.team import commands as do
 from tests.team.world import World
 
@@ -113,3 +114,18 @@ def test_a_short_extension_is_not_spent_on_wrapping_up():
     world.command(do.Extend(by="19m"))
     world.run_for(HOUR, step=10)
     assert world.minutes_of(ev.WrapUpStarted) == [315, 374]
+
+
+def test_a_done_team_does_not_end_before_one_of_it_has_seen_an_abandoned_claim():
+    world = World(workers=3)
+    world.run_for(1)
+    world.write("w3", "CLAIM", "The last piece")
+    world.record(*(ev.WorkerDone(worker=name, reason="The rest is claimed") for name in ("w1", "w2")))
+    world.record(ev.WorkerFailed(worker="w3", reason="It crashed"))
+    world.run_for(10)
+    assert world.state.ending is None
+
+    world.record(*board.leave(world.state, "w3"))
+    world.run_for(10)
+    assert [turn.worker for turn in world.seen(ev.TurnStarted, cause="news")] == ["w1"]
+    assert world.state.ending.reason == "done"

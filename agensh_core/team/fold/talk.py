@@ -61,7 +61,10 @@ def _end_claim(state: State, event: ev.ClaimEnded) -> None:
     for other in state.claims.pop(event.id).overlaps:
         state.claims[other].overlaps.remove(event.id)
     if event.cause == "abandoned":
-        post(state, event, (name for name in state.workers if name != event.worker), "nobody")
+        peers = [worker for worker in state.workers.values() if not worker.gone]
+        if all(peer.done for peer in peers):  # They stopped because this work was taken.
+            post(state, event, (peer.id for peer in peers[:1]), "done")
+        post(state, event, (peer.id for peer in peers), "nobody")
         rouse(state, event)
     elif event.cause == "released" and event.actor != event.worker:
         post(state, event, [event.worker], "idle")
