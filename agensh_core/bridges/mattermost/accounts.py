@@ -63,7 +63,7 @@ class Accounts:
             "message": message,
             # Covers a request that is still on its way, which the channel's history cannot show yet.
             "pending_post_id": key,
-            # Neither the server nor a client fetches what an unsafe link points to.
+            # Asks the server not to fetch previews, and clients to show no link or image.
             "props": {KEY: key, "unsafe_links": "true"},
         }
         token = None if author == OPERATOR else await self.token(author)

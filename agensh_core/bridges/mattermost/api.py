@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import ssl
 from collections.abc import AsyncGenerator
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -42,12 +43,22 @@ class RefusedError(StatusError):
 class Api:
     def __init__(self, url: str, token: str | None = None) -> None:
         self.url, self.token = url.rstrip("/"), token
-        self.is_local = Target(httpx.URL(url).host, None).is_loopback
-        # A session cookie would outrank the token, and one client speaks for many accounts.
-        no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-        self._client = httpx.AsyncClient(
-            base_url=f"{self.url}/api/v4", timeout=TIMEOUT, cookies=no_cookies, trust_env=not self.is_local
-        )
+        try:
+            address = httpx.URL(url)
+            self.is_local = Target(address.host, None).is_loopback
+            self.tls = httpx.create_ssl_context() if address.scheme == "https" else None
+            self._client = httpx.AsyncClient(
+                base_url=f"{self.url}/api/v4",
+                timeout=TIMEOUT,
+                # A session cookie would outrank the token, and one client speaks for many accounts.
+                cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+                # Loading certificates blocks the hub, so plain HTTP gets a context that trusts nobody.
+                verify=self.tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+                trust_env=not self.is_local,
+            )
+        except (httpx.InvalidURL, ImportError, OSError, ValueError) as error:
+            advice = "Check its `url`, and the proxy and certificate variables in the environment."
+            raise BridgeError(f"Cannot make a client for Mattermost ({type(error).__name__}). {advice}") from None
 
     async def aclose(self) -> None:
         await self._client.aclose()

@@ -56,11 +56,12 @@ class Feed:
                 # A socket that signs in after the upgrade cannot resume.
                 additional_headers={"Authorization": f"Bearer {self._api.token}"},
                 proxy=None if self._api.is_local else True,
+                ssl=self._api.tls,
                 open_timeout=TIMEOUT,
                 close_timeout=1,
                 max_size=2**24,
             )
-        except (OSError, WebSocketException) as error:
+        except (ImportError, OSError, WebSocketException) as error:
             log.debug("No WebSocket to Mattermost: %s", error)
             return None
 

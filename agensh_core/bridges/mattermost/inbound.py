@@ -6,7 +6,7 @@ from agensh_core import events as ev
 from agensh_core.bridges.base import Shore
 from agensh_core.bridges.mattermost import markdown
 from agensh_core.bridges.mattermost.accounts import Accounts
-from agensh_core.bridges.mattermost.api import Api, RefusedError, StatusError
+from agensh_core.bridges.mattermost.api import Api, StatusError
 from agensh_core.bridges.mattermost.feed import Feed
 from agensh_core.bridges.mattermost.names import KEY, ORIGIN, Names
 from agensh_core.bridges.mattermost.replies import Channel, Post, PostList
@@ -72,5 +72,7 @@ class Inbound:
             if not any(each.prop(KEY) == key for each in thread.posts.values()):
                 text = f"**The hub did not deliver this.**\n\n{markdown.inert(refusal)}"
                 await self._accounts.post(speaker, post.channel_id, text, key, root)
-        except RefusedError as error:
+        except StatusError as error:
+            # Unless the whole server is in trouble, an answer is not worth holding up the posts behind it.
+            await self._api.me()
             self._warn(f"Your post in Mattermost was not delivered, and could not be answered. {refusal}", error)

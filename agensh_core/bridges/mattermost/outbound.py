@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
 from agensh_core import events as ev
 from agensh_core.bridges.mattermost import markdown
@@ -30,12 +30,21 @@ class Outbound:
             match event:
                 case ev.WaveStarted():
                     for worker in event.workers:
-                        # The operator may want to write first. A refusal is reported when a message meets it.
-                        with suppress(RefusedError):
-                            await self._accounts.seat(worker, self._accounts.venue.channel)
+                        await self._introduce(worker)
                 case ev.MessageSent() if not (event.origin or "").startswith(ORIGIN):
                     for part, text in enumerate(markdown.parts(event.text)):
                         await self._deliver(event, text, Position(event.seq, part))
+
+    async def _introduce(self, worker: str) -> None:
+        """The operator may want to write first. A refusal is reported only when a message meets it."""
+        try:
+            await self._accounts.seat(worker, self._accounts.venue.channel)
+        except StatusError:
+            await self._recheck()
+
+    async def _recheck(self) -> None:
+        """Fails, so that nothing is given up, when a proxy refuses everything or the admin's token is bad."""
+        await self._accounts.discover()
 
     async def _deliver(self, message: ev.MessageSent, text: str, position: Position) -> None:
         """Try again with the author's account mended, then let the hub's bot speak for it, then leave it out."""
@@ -48,8 +57,7 @@ class Outbound:
                 if not self._is_final(error, position):
                     raise
                 refusal = error
-                # This also fails when it is a proxy that refuses everything, or the admin's token that is bad.
-                await self._accounts.discover()
+                await self._recheck()
             else:
                 if refusal and speaker != message.actor:
                     self._warn(f"The hub's bot speaks for {message.actor} in Mattermost.", refusal)
