@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 PATH = (Path(__file__).parent / "../../../../shared/facts/mattermost-openapi.json").resolve()
@@ -13,8 +14,8 @@ ANSWERS_200 = {"/users/login", "/users/logout", "/users/{user_id}/tokens"}
 
 @cache
 def load():
-    """None without the file."""
-    if not PATH.exists():
+    """None without the file or the means to apply it."""
+    if not PATH.exists() or not find_spec("jsonschema"):
         return None
     document = json.loads(PATH.read_text())
     # The file says boolean, and the server sends a string.
