@@ -1,7 +1,7 @@
 """Tells an outage, which is waited out, from a refusal, which must not hold up all that follows it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from agensh_core.text import one_line
 T = TypeVar("T")
 PAUSES = (0.5, 2.0)
 MOST_WARNINGS = 10
+AT_ONCE = 8
 
 
 class Attempts:
@@ -32,6 +33,19 @@ class Attempts:
             if len(self._given_up) <= MOST_WARNINGS:
                 self._journal.record(ev.Warned(text=one_line(f"The bridge to Gitea could not {what}. {refusal}", 400)))
             return None
+
+    async def at_each(self, steps: Mapping[str, Callable[[], Awaitable[object]]]) -> None:
+        """Take steps that do not depend on each other, several at once."""
+        waiting = iter(steps.items())
+
+        async def lane() -> None:
+            for what, step in waiting:
+                await self.at(what, step)
+
+        # A step that is cancelled may still take effect after its retry has looked, so all get to finish.
+        for outcome in await asyncio.gather(*(lane() for _ in range(AT_ONCE)), return_exceptions=True):
+            if outcome:
+                raise outcome
 
     async def insist(self, step: Callable[[], Awaitable[T]]) -> T:
         for pause in PAUSES:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -39,11 +40,18 @@ class Mirror:
             self._next_landing = time.monotonic() + MAIN_PACE
         await self.journal.sync()
         await self.attempts.insist(self.refs.survey)
+        await self._push_new_branches()
         stretch = Stretch(self.journal.history, progress.pinned, self.refs, self.pulls, self.attempts, events)
         await stretch.show()
         await self._match_branches(until)
         progress.shown = until
         self.ledger.save()
+
+    async def _push_new_branches(self) -> None:
+        """They move no PR, so they can go ahead of the PRs and side by side, which shortens a catch-up."""
+        here, there = await self.refs.here(), self.refs.there
+        new = (branch for branch in here if branch not in there and not any(clash(branch, old) for old in there))
+        await self._push({branch: here[branch] for branch in new})
 
     async def _match_branches(self, until: int) -> None:
         """Also undoes whatever was pushed in Gitea. The branch of an open PR stays, or Gitea would close the PR."""
@@ -53,8 +61,10 @@ class Mirror:
         wanted = await self.refs.here() | pinned | {"main": main}
         for branch in sorted(self.refs.there.keys() - wanted.keys()):
             await self.attempts.at(f"delete {branch}", partial(self.refs.delete, branch))
-        for branch, commit in wanted.items():
-            if self.refs.there.get(branch) == commit:
-                continue
-            if branch in pinned or not any(clash(branch, held) for held in pinned):
-                await self.attempts.at(f"push {branch} at {commit:.7}", partial(self.refs.push, branch, commit))
+        missing = wanted.keys() - self.refs.there.keys() - pinned.keys()
+        blocked = {branch for branch in missing if any(clash(branch, held) for held in pinned)}
+        await self._push({branch: commit for branch, commit in wanted.items() if branch not in blocked})
+
+    async def _push(self, branches: Mapping[str, str]) -> None:
+        moved = ((branch, commit) for branch, commit in branches.items() if self.refs.there.get(branch) != commit)
+        await self.attempts.at_each({f"push {b} at {c:.7}": partial(self.refs.push, b, c) for b, c in moved})

@@ -45,6 +45,9 @@ class Refs:
         branches = {ref.removeprefix(HEADS): commit for ref, commit in (await self._repository.refs(HEADS)).items()}
         return {branch: commit for branch, commit in branches.items() if branch != "main"}
 
+    async def contains(self, head: str, commit: str) -> bool:
+        return not await self._repository.git("rev-list", "--max-count=1", f"{head}..{commit}")
+
     async def push(self, branch: str, commit: str) -> None:
         if self.there.get(branch) != commit:
             owner = ev.HUB if branch == "main" else branch.partition("/")[0]

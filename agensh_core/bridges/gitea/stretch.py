@@ -2,10 +2,9 @@
 
 Each PR is shown with the head that it has at the end of the stretch. So a second try moves no branch back, and a
 PR can be opened when its branch is long gone from the hub. Merges wait for one push of main at the end, or for a
-new PR that needs the branch of one of them.
+PR that needs them.
 """
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,6 +17,7 @@ from agensh_core.bridges.gitea.refs import Refs, clash
 from agensh_core.journal.history import History
 
 MERGES_PER_PUSH = 8
+"""Soon after a push of main Gitea compares the open PRs with it, and one not yet marked as merged loses its diff."""
 
 
 @dataclass
@@ -60,11 +60,17 @@ class Stretch:
         assert isinstance(opened, ev.PrOpened)
         heads = [event.head for event in (opened, *rest) if isinstance(event, ev.PrOpened | ev.PrUpdated | ev.PrMerged)]
         story = self._stories[number] = Story(opened, heads[-1], any(isinstance(e, ev.PrClosed) for e in rest))
-        if any(clash(opened.branch, self._stories[merge.number].opened.branch) for merge in self._merges):
+        if await self._needs_merges(story):
             await self._land()
         story.index = await self.attempts.at(f"show PR #{number} at {story.head:.7}", partial(self._open, story))
         self.pinned[opened.branch] = story.head
         return story
+
+    async def _needs_merges(self, story: Story) -> bool:
+        """Whether a PR takes the branch of a waiting merge, or builds on one and would show its work as its own."""
+        if any(clash(story.opened.branch, self._stories[merge.number].opened.branch) for merge in self._merges):
+            return True
+        return bool(self._merges) and await self.refs.contains(story.head, self._merges[0].commit)
 
     async def _open(self, story: Story) -> int | None:
         pull, branch = await self.pulls.find(story.opened), story.opened.branch
@@ -100,10 +106,5 @@ class Stretch:
         await self.attempts.at(f"push main at {main:.7}", partial(self.refs.push, "main", main))
         if self.refs.there.get("main") != main:
             return
-        marks = (
-            self.attempts.at(f"mark PR #{merge.number} as merged", partial(self.pulls.mark_merged, index, merge))
-            for index, merge in waiting
-        )
-        for outcome in await asyncio.gather(*marks, return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
+        mark = self.pulls.mark_merged
+        await self.attempts.at_each({f"mark PR #{m.number} as merged": partial(mark, i, m) for i, m in waiting})

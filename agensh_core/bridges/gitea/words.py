@@ -1,11 +1,14 @@
 """Writes the bridge's posts, so that Gitea shows a worker's words and acts on none of them."""
 
 import re
+import textwrap
 
 from agensh_core import events as ev
 from agensh_core.text import printable, tail
 
 LONGEST_LOG = 8_000
+WIDTH = 96
+"""Gitea wraps no line in a code block."""
 _MARK = re.compile(r"<!-- agensh (\S+) -->")
 _TRIGGER = re.compile(r"@(?=\S)|[#!](?=\d)|:(?=//)")
 _WORD_JOINER = "\u2060"
@@ -24,7 +27,8 @@ def mark_of(body: str) -> str | None:
 
 def verbatim(text: str) -> str:
     """In a code block Gitea sees no mention, reference, keyword, image or HTML."""
-    text = printable(text).strip("\n")
+    lines = printable(text).strip("\n").split("\n")
+    text = "\n".join(textwrap.fill(line, WIDTH, break_long_words=False, break_on_hyphens=False) for line in lines)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}" if text.strip() else ""
 

@@ -1,5 +1,6 @@
 """What Gitea shows after gaps, crashes, refusals and other people's meddling."""
 
+import json
 import subprocess
 from collections import Counter
 
@@ -82,7 +83,8 @@ async def test_a_gap_is_made_up_with_nothing_doubled_though_the_bridge_dies_afte
 
     bench.assert_mirrored()
     assert {write[0] for write in crashes} == {"POST", "PATCH", "PUT", "push"}
-    assert [write for write, times in crashes.items() if times > 1 and write[0] in ("POST", "push")] == []
+    assert [write for write, times in crashes.items() if times > 1 and write[0] == "POST"] == []
+    assert [entry["type"] for entry in bench.gitea.get(f"{bench.repo}/issues/{first}/timeline")].count("pull_push") <= 2
     assert bench.state.warnings == []
     conflict, closing = bench.comments(clashing)
     assert "conflicts with main" in conflict
@@ -93,14 +95,25 @@ async def test_merges_share_one_push_of_main_and_only_branches_are_pushed(bench,
     git(bench.folder.repository, "update-ref", "refs/saved/w1/worktree", bench.state.base)
     await bench.connect()
     pushes.clear()
-    for worker in ("w1", "w2"):
-        await bench.merge(worker, bench.propose(f"{worker}/work", worker))
+    for number in [bench.propose("w1/work", "a"), bench.propose("w2/work", "b")]:
+        await bench.merge("w1", number)
 
     await bench.mirror()
 
     bench.assert_mirrored()
-    assert [push[-1].split(":")[1] for push in pushes] == [f"refs/heads/{b}" for b in ("w1/work", "w2/work", "main")]
+    targets = sorted(push[-1].split(":")[1] for push in pushes)
+    assert targets == ["refs/heads/main", "refs/heads/w1/work", "refs/heads/w2/work"]
     assert {push[-2] for push in pushes} == {f"{bench.gitea.url}{bench.repo.removeprefix('/repos')}.git"}
+
+
+async def test_a_pr_that_builds_on_a_merge_in_the_same_gap_shows_only_its_own_work(bench, gitea):
+    await bench.merge("w1", bench.propose("w1/work", "a"))
+    bench.propose("w2/work", "b")
+
+    await bench.mirror()
+
+    assert len(json.loads(gitea.get(f"{bench.repo}/issues/2/timeline")[0]["body"])["commit_ids"]) == 1
+    assert [file["filename"] for file in gitea.get(f"{bench.repo}/pulls/2/files")] == ["b"]
 
 
 async def test_what_is_pushed_merged_or_closed_in_gitea_is_prevented_or_undone(bench, gitea):
