@@ -49,6 +49,7 @@ class Follower:
     async def _follow(self) -> None:
         while True:
             events = list(islice(self._journal.history.events(after=self._cursor), BATCH))
+            await self._journal.sync()  # A service must never show what a power cut could take back.
             await self._bridge.mirror(events)
             if events:
                 self._advance(events[-1].seq)
