@@ -43,6 +43,8 @@ class RunFolder:
         self.repository = path / "repo.git"
         self.log = path / "hub.log"
         self.secret = path / "secret"
+        self.compose = path / "compose"
+        """Holds the services' logins. It exists for as long as Docker may hold something of the run."""
         self._lock = path / "hub.lock"
 
     @classmethod

@@ -42,7 +42,7 @@ def _commands() -> Iterator[str]:
                 group = command.name[0]
                 yield from (_command(f"{group} {name}", command[name]) for name in command if name[0] != "-")
             else:
-                name = command.__name__.replace("_", "-")
+                name = command.__name__.strip("_").replace("_", "-")
                 yield _command(name, app[name])
         yield ""
 

@@ -101,6 +101,43 @@ class Service(Table):
         return self
 
 
+ImageName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$")]
+Port = Annotated[int, Field(ge=1, le=65535)]
+
+
+class Containers(Table):
+    cpus: float = Field(default=2, ge=0.01)
+    """The most cores that one worker's container may use."""
+    processes: int = Field(default=4096, ge=32)
+    """The most processes and threads in one worker's container."""
+    user: Annotated[str, Field(pattern=r"^\w[\w.-]*(:\w[\w.-]*)?$")] | None = None
+    """A user of the image, or `UID:GID`, for workers to run as. Never root. Default: your own id, or a spare one."""
+    relay: bool = False
+    """Reach the hub through a relay container, as under Docker Desktop, even where its socket could be mounted."""
+    gitea_port: Port | None = None
+    """Gitea's port on 127.0.0.1. Default: a free one."""
+    mattermost_port: Port | None = None
+    """Mattermost's port on 127.0.0.1. Default: a free one."""
+    start_timeout: Duration = Field(default=300.0, gt=0)
+    """How long a service may take to get healthy."""
+    gitea_image: ImageName = "gitea/gitea:1.25.5-rootless"
+    """Gitea's rootless image."""
+    mattermost_image: ImageName = "mattermost/mattermost-team-edition:11.7.9"
+    """Mattermost's image."""
+    postgres_image: ImageName = "postgres:17.6-alpine"
+    """The image of Mattermost's database."""
+    uv_image: ImageName = "astral/uv:0.13.7-trixie-slim"
+    """The image in which the runner, and a harness from PyPI, are installed into their toolkits."""
+    node_image: ImageName = "node:22.20.0-bookworm-slim"
+    """The same for a harness from npm."""
+
+    @model_validator(mode="after")
+    def _a_port_each(self) -> Self:
+        if self.gitea_port and self.gitea_port == self.mattermost_port:
+            raise ValueError("Give Gitea and Mattermost different ports.")
+        return self
+
+
 class Group(Table):
     """Workers that share a harness, a model and a provider."""
 
@@ -151,8 +188,12 @@ class Config(Group):
     """Unstick workers without being asked: nudge, then interrupt, then restart."""
     permissions: Literal["allow", "ask", "deny"] = "allow"
     """How a harness's permission request is answered. `ask` waits for the operator."""
+    runtime: Literal["auto", "local", "compose"] = "auto"
+    """`local` runs workers as processes, and `compose` in containers. `auto` is `compose` where no sandbox starts."""
+    image: ImageName = "python:3.13.7-bookworm"
+    """The image of a worker's container. Any with git and glibc will do."""
     sandbox: bool = True
-    """Contain each worker with bubblewrap."""
+    """Contain each local worker with bubblewrap."""
     network: Literal["open", "offline", "host"] | tuple[str, ...] = "open"
     """What a contained worker can reach: `open`, `offline`, `host`, or a list of hosts."""
     env: tuple[str, ...] = ()
@@ -175,6 +216,8 @@ class Config(Group):
     """When workers start, wake and wrap up."""
     merge: Merging = Merging()
     """What a PR needs before it lands."""
+    compose: Containers = Containers()
+    """The containers of the `compose` runtime."""
     gitea: Service = Service()
     """The Gitea that shows the run's branches and PRs."""
     mattermost: Service = Service()
@@ -188,7 +231,7 @@ class Config(Group):
     @classmethod
     def _a_word_or_hosts(cls, value: object) -> object:
         match value:
-            case [*hosts] if all(isinstance(host, str) and host not in NETWORKS for host in hosts):
+            case [*hosts] if all(isinstance(host, str) and host not in ("offline", "host") for host in hosts):
                 return value
             case "open" | "offline" | "host":
                 return value

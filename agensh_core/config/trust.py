@@ -36,8 +36,10 @@ def _risks(file: ConfigFile) -> list[str]:
 def _risk(file: ConfigFile, key: str, value: Any) -> object:
     """The value as it takes effect, or None when it is harmless."""
     match key, value:
-        case "provider" | "harness_command" | "env" | "copy" | "mounts", _:
+        case "provider" | "harness_command" | "env" | "copy" | "mounts" | "image" | "compose", _:
             return value or None
+        case "gitea" | "mattermost", dict():
+            return value if "token_env" in value else None
         case "sandbox", _:
             return None if value is True else value
         case "network", _:

@@ -18,22 +18,26 @@ Environ = Mapping[str, str]
 _REHEARSAL = Place(worker="w1", token="token", home="/home", workspace="/workspace", url="http://hub")
 
 
-def resolve(group: G, *, auth: Auth, presets: Presets, environ: Environ) -> G:
-    """Fill in the defaults. A login gets no provider, and no model unless one is named: its plan decides."""
+def resolve(group: G, *, auth: Auth, presets: Presets, environ: Environ, on_host: bool = True) -> G:
+    """Fill in the defaults. A login gets no provider, and no model unless one is named: its plan decides.
+
+    A harness that does not run `on_host` comes from its container's image or toolkit, and is not sought on PATH.
+    """
     if auth == "login" and group.provider != Provider():
         raise InputError('With auth = "login" the harness talks to its own vendor. Remove [provider].')
     if group.harness_command:
-        group = group.model_copy(update={"harness_command": _located(group.harness_command, environ)})
+        if on_host:
+            group = group.model_copy(update={"harness_command": _located(group.harness_command, environ)})
         if group.harness is None:
             api = group.provider.api or "chat"
             return group if auth == "login" else _with_provider(group, api, API_VENDORS[api])
 
-    name = group.harness if group.harness is not None else _choose(group, auth, presets, environ)
+    name = group.harness if group.harness is not None else _choose(group, auth, presets, environ, on_host)
     if name not in presets:
         known = f" The presets are {', '.join(presets)}."
         raise InputError(f'No harness "{name}".{did_you_mean(name, presets) or known}')
     preset = presets[name]
-    if not group.harness_command:
+    if on_host and not group.harness_command:
         _require_installed(name, preset, environ)
     group = group.model_copy(update={"harness": name})
     if auth == "key":
@@ -62,7 +66,7 @@ def _located(command: tuple[str, ...], environ: Environ) -> tuple[str, ...]:
     return (str(path.absolute()), *args) if "/" in program else command
 
 
-def _choose(group: Group, auth: Auth, presets: Presets, environ: Environ) -> str:
+def _choose(group: Group, auth: Auth, presets: Presets, environ: Environ, on_host: bool) -> str:
     def fitness(name: str) -> tuple[bool, ...]:
         preset = presets[name]
         complete = all(_which(program, environ) for program in preset.needs)
@@ -76,6 +80,8 @@ def _choose(group: Group, auth: Auth, presets: Presets, environ: Environ) -> str
 
     if found := installed(presets, environ):
         return max(found, key=fitness)
+    if not on_host:
+        raise InputError(f"Name the harness for the containers with --harness. The presets are {', '.join(presets)}.")
     for name, preset in presets.items():
         if preset.adapts and _which(preset.adapts, environ):
             return name  # Its missing adapter is the most useful thing to report.

@@ -1,6 +1,7 @@
 """Makes the checks that a start makes, but goes on after a problem and reports them all."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +13,6 @@ from agensh_core.harness.resolve import installed
 from agensh_core.launch import git, planning, source
 from agensh_core.launch.planning import Environ
 from agensh_core.launch.terms import login_warnings, terms
-from agensh_core.runtimes.survey import survey
 from agensh_core.text import plural
 
 Level = Literal["ok", "warning", "problem"]
@@ -28,13 +28,15 @@ class Finding:
 
 
 def examine(config: Config, environ: Environ) -> list[Finding]:
+    with suppress(AgenshError):  # The last check meets it again, and reports it.
+        config = planning.settle_runtime(config, environ)
     checks: dict[str, Callable[[Config, Environ], Notes]] = {
         "git": _git,
         "repository": _repository,
         "harness": _harness,
         "model": _model,
         "limits": _limits,
-        "sandbox": _sandbox,
+        "docker" if config.runtime == "compose" else "sandbox": _containment,
     }
     findings = []
     for topic, check in checks.items():
@@ -88,8 +90,8 @@ def _limits(config: Config, environ: Environ) -> Notes:
     yield "ok", f"Enough files can be open for {plural(config.workers, 'worker')}."
 
 
-def _sandbox(config: Config, environ: Environ) -> Notes:
-    found = survey(config, environ)
+def _containment(config: Config, environ: Environ) -> Notes:
+    found = planning.survey_runtime(config, environ)
     if not config.sandbox:
         yield "warning", planning.NOT_CONTAINED
     elif found.problem:

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from agensh_core import folder
 from agensh_core.config import Config, Group
+from agensh_core.config.schema import Containers
 from agensh_core.errors import InputError
 from agensh_core.gateway.prices import is_priced
 from agensh_core.gateway.upstream import Upstream
@@ -15,7 +16,7 @@ from agensh_core.harness.preset import Preset, load_presets
 from agensh_core.harness.resolve import resolve
 from agensh_core.launch import git, source
 from agensh_core.launch.terms import login_warnings, terms
-from agensh_core.runtimes.survey import survey
+from agensh_core.runtimes.survey import Survey, survey
 from agensh_core.text import plural
 
 G = TypeVar("G", bound=Group)
@@ -45,7 +46,7 @@ def plan(config: Config, environ: Environ) -> Plan:
         config = _starting_at(found.location, config)
         warnings += found.warnings
     presets = load_presets(folder.home() / "presets")
-    config = settle_team(config, presets, environ)
+    config = settle_team(settle_runtime(config, environ), presets, environ)
     check_keys(config, environ)
     config = settle_budget(config)
     if config.auth == "login":
@@ -54,19 +55,32 @@ def plan(config: Config, environ: Environ) -> Plan:
     return Plan(config, tuple(warnings))
 
 
+def settle_runtime(config: Config, environ: Environ) -> Config:
+    """Where neither a sandbox nor a container would start, `auto` stays local, whose problem names both ways out."""
+    runtime = config.runtime
+    if runtime == "auto":
+        needs_docker = config.sandbox and survey(config, environ).problem
+        runtime = "compose" if needs_docker and not _survey_docker(config, environ).problem else "local"
+    return config.model_copy(update={"runtime": runtime, "sandbox": config.sandbox or runtime == "compose"})
+
+
 def settle_team(config: Config, presets: Mapping[str, Preset], environ: Environ) -> Config:
     def settled(group: G) -> G:
-        return resolve(group, auth=config.auth, presets=presets, environ=environ)
+        return resolve(group, auth=config.auth, presets=presets, environ=environ, on_host=config.runtime != "compose")
 
     return (
         config.model_copy(update={"groups": tuple(map(settled, config.groups))}) if config.groups else settled(config)
     )
 
 
-def check_keys(config: Config, environ: Environ) -> None:
+def check_services(config: Config, environ: Environ) -> None:
     for title, service in config.services.items():
         if service.enabled and service.token_env and not environ.get(service.token_env, "").strip():
             raise InputError(f"{service.token_env} is not set. Export an admin's token for {title} in it.")
+
+
+def check_keys(config: Config, environ: Environ) -> None:
+    check_services(config, environ)
     if config.auth == "login":
         return
     for group in config.groups or [config]:
@@ -102,10 +116,25 @@ def settle_budget(config: Config) -> Config:
 def check_machine(config: Config, environ: Environ) -> list[str]:
     """Refuse a team that cannot run here, and return the warnings for one that can."""
     check_file_limit(config.workers)
-    found = survey(config, environ)
+    found = survey_runtime(config, environ)
     if config.sandbox and found.problem:
         raise InputError(found.problem)
     return [*([] if config.sandbox else [NOT_CONTAINED]), *found.warnings]
+
+
+def survey_runtime(config: Config, environ: Environ) -> Survey:
+    if config.runtime == "compose":
+        return _survey_docker(config, environ)
+    found = survey(config, environ)
+    if (config.image, config.compose) != (Config.model_fields["image"].default, Containers()):
+        found.warnings.append("This run is local, so `image` and `[compose]` do nothing. Add --runtime compose.")
+    return found
+
+
+def _survey_docker(config: Config, environ: Environ) -> Survey:
+    from agensh_core.runtimes.compose.survey import survey  # Other runs need not load Docker's SDK.
+
+    return survey(config, environ)
 
 
 def check_file_limit(workers: int) -> None:

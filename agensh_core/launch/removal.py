@@ -24,6 +24,8 @@ def losses(run: Run) -> list[str]:
         found.append(f"It has work that was never exported, on {', '.join(branches[:5])}{more}.")
     if not state.ended and any(worker.life for worker in state.workers.values()):
         found.append("It was interrupted, so its workers' clones may hold work that was never saved.")
+    elif unsaved := [worker.id for worker in state.workers.values() if worker.unsaved and worker.turns]:
+        found.append(f"The work of {', '.join(unsaved)} could not be saved, so it is only in this run's clones.")
     return found
 
 
@@ -31,6 +33,7 @@ def remove(run: Run) -> None:
     _check_not_live(run)
     run.close()
     with run.folder.locked():
+        _clear_docker(run)
         _make_deletable(run.folder.path)
         shutil.rmtree(run.folder.path)
 
@@ -38,6 +41,17 @@ def remove(run: Run) -> None:
 def _check_not_live(run: Run) -> None:
     if run.alive:
         raise InputError(f"{run.name} is live. End it first with: agensh stop --run {run.name}")
+
+
+def _clear_docker(run: Run) -> None:
+    if run.folder.compose.exists():
+        from agensh_core.runtimes.compose.visit import take_down
+
+        try:
+            take_down(run.folder, os.environ, volumes=True)
+        except AgenshError as error:
+            way_out = f"If Docker is gone for good, delete {run.folder.compose} first."
+            raise AgenshError(f"{run.name} was not deleted, because it has volumes. {error} {way_out}") from error
 
 
 def _make_deletable(top: Path) -> None:

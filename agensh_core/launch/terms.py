@@ -16,6 +16,7 @@ def terms(config: Config) -> list[tuple[str, str]]:
         ("Goal", one_line(config.goal, 200)),
         ("Repository", without_login(config.repo) if config.repo else "none: the team starts empty (see --repo)"),
         ("Workers", ", ".join(f"{group.workers} × {_harness(group)}" for group in groups)),
+        *([("Containers", config.image)] if config.runtime == "compose" else []),
         ("Model", _each(group.model or "the harness's own choice" for group in groups)),
         ("Who pays", _each(_payer(group, config) for group in groups)),
         ("Check", config.check or "none: every merge lands"),
@@ -30,7 +31,8 @@ def login_warnings(config: Config, presets: Mapping[str, Preset]) -> list[str]:
     groups = config.groups or (config,)
     warnings = [
         f"Requests are charged to {_each(_payer(group, config) for group in groups)}, and the vendor's terms apply."
-        ' Budgets in dollars and network = "offline" do not hold under a login.'
+        ' Budgets in dollars and network = "offline" do not hold under a login, and a token budget is checked'
+        " only between turns."
     ]
     if config.sandbox:
         for name in dict.fromkeys(group.harness for group in groups if group.harness):

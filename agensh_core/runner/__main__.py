@@ -20,7 +20,8 @@ async def main(address: str, workspace: Path, home: Path, options: list[str]) ->
     door = Door(address, os.environ.pop("AGENSH_TOKEN"))
     # The runner's own Python must not leak into the project's, but a harness of ours may ask for it.
     os.environ["AGENSH_PYTHON"] = sys.executable
-    os.environ["AGENSH_PYTHONPATH"] = os.environ.pop("PYTHONPATH", "")
+    # A runner from a toolkit is isolated, so any PYTHONPATH there is the image's own.
+    os.environ["AGENSH_PYTHONPATH"] = "" if sys.flags.isolated else os.environ.pop("PYTHONPATH", "")
     adopt_orphans()
     if task := asyncio.current_task():
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)

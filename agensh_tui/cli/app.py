@@ -7,16 +7,16 @@ from collections.abc import Callable
 
 from cyclopts import App, Group, Parameter
 
-from agensh_tui.cli import look, prepare, results, start, steer, talk, workers
+from agensh_tui.cli import look, prepare, recorded, results, services, start, steer, talk, workers
 
 Action = Callable[..., int | None]
 SECTIONS: dict[str, list[Action | App]] = {
     "Start": [start.demo, start.run],
-    "Watch": [look.attach, look.ls, look.status, look.why, look.events],
+    "Watch": [look.attach, look.ls, look.status, look.why, look.events, services.open_],
     "Take part": [talk.say, talk.goal, talk.board, talk.claim, talk.pr],
     "Steer the run": [steer.pause, steer.resume, steer.scale, steer.budget, steer.wrap_up, steer.stop],
     "Help a worker": [workers.wake, workers.restart, workers.kill, workers.permit, workers.retire, workers.shell],
-    "Afterwards": [results.export, results.rm],
+    "Afterwards": [recorded.report, recorded.replay, results.export, results.rm],
     "Set up": [prepare.init, prepare.doctor, prepare.completion],
 }
 

@@ -2,6 +2,7 @@
 
 import shlex
 import tomllib
+from collections.abc import Callable
 from dataclasses import field, make_dataclass
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ from agensh_core.config.keys import Setting, settings
 from agensh_core.errors import InputError
 
 _SETTINGS = {"_".join(setting.path): setting for setting in settings() if setting.name != "goal"}
+_WHERE = ("runtime", "image", "compose", "gitea", "mattermost")
 _SECTION = Group("Settings, which override the config file", sort_key=9)
 _HOW = {
     "harness_command": "One string, quoted as for a shell.",
@@ -26,7 +28,7 @@ def given(flags: object) -> dict[str, Any]:
     """The flags that were set, in the shape of a config file."""
     values: dict[str, Any] = {}
     for attribute, setting in _SETTINGS.items():
-        if (typed := getattr(flags, attribute)) is None:
+        if (typed := getattr(flags, attribute, None)) is None:
             continue
         table = values.setdefault(setting.path[0], {}) if len(setting.path) > 1 else values
         try:
@@ -70,11 +72,16 @@ def _annotation(setting: Setting) -> Any:
     return Annotated[(bool if switch else list[str] if repeats else str) | None, parameter]
 
 
-Flags: Any = make_dataclass(
-    "Flags",
-    [(name, _annotation(setting), field(default=None)) for name, setting in _SETTINGS.items()],
-    frozen=True,
-    kw_only=True,
-)
-Flags.__module__ = __name__  # Before Python 3.12 it is "types", whose classes cyclopts does not look into.
-NO_FLAGS = Flags()
+def _flags(title: str, wanted: Callable[[Setting], bool]) -> Any:
+    fields = [
+        (name, _annotation(setting), field(default=None)) for name, setting in _SETTINGS.items() if wanted(setting)
+    ]
+    made = make_dataclass(title, fields, frozen=True, kw_only=True)
+    made.__module__ = __name__  # Before Python 3.12 it is "types", whose classes cyclopts does not look into.
+    return made
+
+
+Flags: Any = _flags("Flags", lambda _: True)
+WhereFlags: Any = _flags("WhereFlags", lambda setting: setting.path[0] in _WHERE)
+"""Only those that say where a team runs and is shown."""
+NO_FLAGS, NOWHERE = Flags(), WhereFlags()

@@ -14,7 +14,7 @@ from agensh_core.config.schema import MOST_WORKERS
 from agensh_core.errors import AgenshError, InputError
 from agensh_tui.cli import watch
 from agensh_tui.cli.config_file import choose_file
-from agensh_tui.cli.flags import NO_FLAGS, Flags, given
+from agensh_tui.cli.flags import NO_FLAGS, NOWHERE, Flags, WhereFlags, given
 from agensh_tui.cli.options import ConfigPath, Headless, NewName
 from agensh_tui.cli.terminal import columns, confirm, interactive, show, warn
 
@@ -39,8 +39,11 @@ def demo(
     name: NewName = None,
     headless: Headless = False,
     detach: Detach = False,
+    flags: Annotated[WhereFlags, Parameter(name="*")] = NOWHERE,
 ) -> int:
     """Watch a scripted team build a small program. It needs no model or key.
+
+    With `--runtime compose` it works in containers, beside Gitea and Mattermost.
 
     Args:
         workers: The size of the team.
@@ -51,8 +54,14 @@ def demo(
 
     git.checked_version()
     planning.check_file_limit(workers)
+    where = load(None, given(flags) | {"goal": "any"})
     with tempfile.TemporaryDirectory(prefix="agensh-demo-") as scratch:
-        created = create(Plan(demo_config(workers, Path(scratch))), name, scripted=True)
+        config = demo_config(workers, Path(scratch))
+        config = config.model_copy(update={key: getattr(where, key) for key in where.model_fields_set - {"goal"}})
+        config = planning.settle_runtime(config, os.environ)
+        planning.check_services(config, os.environ)
+        warnings = planning.check_machine(config, os.environ) if config.runtime == "compose" else []
+        created = create(Plan(config, tuple(warnings)), name, scripted=True)
     return _start(created, headless, detach)
 
 

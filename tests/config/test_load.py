@@ -43,7 +43,7 @@ def test_a_legacy_code_page_is_refused_at_its_line():
     [
         ("wokers = 3", 5, 'wokers: No such key. Did you mean "workers"?'),
         ("Token-Budget = 3", 5, 'Did you mean "token_budget"?'),
-        ('runtime = "ray"', 5, "runtime: No such key."),
+        ('colour = "red"', 5, "colour: No such key."),
         ('stagger = "0s"', 5, "It belongs under [schedule]."),
         ("[schedule]\n\nworkers = 2", 7, "It belongs above the first [table]."),
         ("[price]\ninput = 1\nouput = 2", 7, 'Did you mean "output"?'),

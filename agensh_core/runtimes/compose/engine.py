@@ -1,0 +1,151 @@
+"""Finds the Docker engine, and removes from it only what carries one run's label."""
+
+import asyncio
+import hashlib
+import re
+import sys
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from urllib.parse import urlsplit
+
+import docker
+from docker.errors import APIError, DockerException, NotFound
+from requests import RequestException
+
+from agensh_core.errors import AgenshError, InputError
+from agensh_core.folder import RunFolder
+from agensh_core.runtimes.compose.threads import uninterrupted
+from agensh_core.text import one_line, tail
+
+T = TypeVar("T")
+RUN_LABEL, NAME_LABEL = "agensh.run", "agensh.name"
+CALLS_AT_ONCE, TIMEOUT = 8, 120
+
+_NO_PERMISSION = (
+    "You have no permission to use Docker's socket. Join its group with `sudo usermod -aG docker $USER` and log in"
+    " again, or use rootless Docker."
+)
+_NO_ENGINE = "No Docker engine answers{}. Install or start Docker, and check it with `docker info`."
+
+
+class DockerError(AgenshError):
+    """The engine or Compose refused something, or cannot be reached."""
+
+
+class GoneError(DockerError):
+    """There is no such container, volume or image."""
+
+
+def run_id(folder: RunFolder) -> str:
+    """The run's label and Compose project. Two state folders can each have a run of the same name."""
+    digest = hashlib.sha256(bytes(folder.path.resolve())).hexdigest()[:8]
+    return f"agensh-{re.sub('[^a-z0-9_-]', '-', folder.name.lower())[:30]}-{digest}"
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What the engine runs on."""
+
+    version: str
+    architecture: str
+    cpus: int
+    memory: int
+    has_limits: bool
+    is_virtual: bool
+    """It is not this machine's kernel, so it cannot share a socket or a network with the hub."""
+    maps_users: bool
+    """A container's user is not the host's user of the same number."""
+    socket: Path | None
+
+
+class Engine:
+    def __init__(self, client: docker.DockerClient, machine: Machine) -> None:
+        self.api, self.machine = client.api, machine
+        self._threads = ThreadPoolExecutor(CALLS_AT_ONCE, thread_name_prefix="docker")
+
+    @classmethod
+    def find(cls, environ: Mapping[str, str]) -> Self:
+        """It blocks."""
+        host = environ.get("DOCKER_HOST", "")
+        if host.startswith("ssh:") or urlsplit(host).hostname not in (None, "localhost", "127.0.0.1", "::1"):
+            raise InputError(f"The engine at {host} is on another machine. Start Agensh there, or unset DOCKER_HOST.")
+        try:
+            client = docker.from_env(environment=dict(environ), timeout=TIMEOUT, max_pool_size=CALLS_AT_ONCE + 4)
+            return cls(client, _machine(client))
+        except (DockerException, RequestException) as error:
+            problem = _NO_PERMISSION if "PermissionError" in str(error) else _NO_ENGINE.format(host and f" at {host}")
+            raise InputError(problem) from error
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False)
+        self.api.close()
+
+    async def call(self, method: Callable[..., T], /, *args: object, **options: object) -> T:
+        work = asyncio.get_running_loop().run_in_executor(self._threads, partial(method, *args, **options))
+        try:
+            return await uninterrupted(work)
+        except (DockerException, RequestException) as error:
+            raise explained(error) from error
+
+    async def containers(self, run: str) -> dict[str, Any]:
+        """The engine's summary of each of a run's containers, by id."""
+        found = await self.call(self.api.containers, all=True, filters={"label": f"{RUN_LABEL}={run}"})
+        return {container["Id"]: container for container in found}
+
+    async def volumes(self, run: str) -> list[str]:
+        found = await self.call(self.api.volumes, filters={"label": f"{RUN_LABEL}={run}"})
+        return [volume["Name"] for volume in found["Volumes"] or ()]
+
+    async def last_words(self, container: str, lines: int = 15) -> str:
+        with suppress(DockerError):
+            log = await self.call(lambda: self.api.logs(container, tail=lines))
+            return tail(log.decode(errors="replace"), 2000)
+        return ""
+
+    async def remove(self, container: str) -> None:
+        """Along with the nameless volumes that its image asked for."""
+        with suppress(GoneError):
+            await self.call(self.api.remove_container, container, v=True, force=True)
+
+    async def clear(self, run: str, *, volumes: bool) -> None:
+        """Remove a run's containers and networks, and perhaps its volumes."""
+
+        async def end(container: str, summary: Mapping[str, Any]) -> None:
+            if "health" in summary["Status"]:  # A service, which has a database to close.
+                with suppress(GoneError):
+                    await self.call(self.api.stop, container, timeout=10)
+            await self.remove(container)
+
+        await asyncio.gather(*(end(*each) for each in (await self.containers(run)).items()))
+        for network in await self.call(self.api.networks, filters={"label": f"{RUN_LABEL}={run}"}):
+            await self.call(self.api.remove_network, network["Id"])
+        if volumes:
+            await asyncio.gather(*(self.call(self.api.remove_volume, name) for name in await self.volumes(run)))
+
+
+def explained(error: Exception) -> DockerError:
+    if isinstance(error, APIError):
+        kind = GoneError if isinstance(error, NotFound) else DockerError
+        return kind(f"Docker says: {one_line(str(error.explanation or error), 400)}")
+    return DockerError(f"Docker does not answer: {one_line(str(error), 200)}")
+
+
+def _machine(client: docker.DockerClient) -> Machine:
+    info, version = client.info(), client.version()
+    socket = getattr(client.api.get_adapter(client.api.base_url), "socket_path", None)
+    security = " ".join(info.get("SecurityOptions") or ())
+    return Machine(
+        version=version["Version"],
+        architecture=version["Arch"],
+        cpus=info["NCPU"],
+        memory=info["MemTotal"],
+        has_limits=all(info.get(limit) for limit in ("MemoryLimit", "CpuCfsQuota", "PidsLimit")),
+        is_virtual=sys.platform != "linux" or "Docker Desktop" in info["OperatingSystem"],
+        maps_users="rootless" in security or "userns" in security,
+        socket=Path(socket).resolve() if socket else None,
+    )

@@ -1,0 +1,65 @@
+"""Brings a run's containers up in order, and takes them down again."""
+
+import shutil
+from collections.abc import AsyncIterator, Awaitable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+
+from agensh_core.bridges.base import Access
+from agensh_core.errors import WorkerError
+from agensh_core.folder import home
+from agensh_core.harness.preset import load_presets
+from agensh_core.probes import Gauge
+from agensh_core.runtimes.base import Exit, Site
+from agensh_core.runtimes.compose import services
+from agensh_core.runtimes.compose.door import open_door
+from agensh_core.runtimes.compose.fitting import try_on
+from agensh_core.runtimes.compose.meter import Meter
+from agensh_core.runtimes.compose.outfit import assemble
+from agensh_core.runtimes.compose.threads import uninterrupted
+from agensh_core.runtimes.compose.workers import Workers
+from agensh_core.runtimes.compose.yard import Yard, open_yard
+
+
+class ComposeRuntime:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._workers: Workers | None = None
+        self._meter: Meter | None = None
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[Mapping[str, Access]]:
+        site, presets = self._site, load_presets(home() / "presets")
+        async with open_yard(site.config, site.folder, site.environ, site.step) as yard:
+            await yard.engine.clear(yard.run, volumes=False)
+            holds_work = bool(await yard.engine.volumes(yard.run))
+            try:
+                services.check_ports(site.config)
+                outfit = await assemble(yard, presets)
+                async with open_door(yard, site.door, outfit.settings) as door:
+                    workers = Workers(yard, outfit, door)
+                    await try_on(yard, workers, presets)
+                    started = await services.start(yard, services.wanted(site.config))
+                    for name, access in started.items():
+                        site.step(f"{name.title()} is at {access.url}. For its login: agensh open {name}")
+                    holds_work, self._workers = True, workers
+                    self._meter = Meter(yard.engine, yard.run, workers.lives, yard.watch.out_of_memory)
+                    yield started
+                    site.step("Removing the containers")
+            finally:
+                self._workers = self._meter = None
+                await uninterrupted(_leave(yard, holds_work))
+
+    async def gauges(self) -> list[Gauge]:
+        return await self._meter.read() if self._meter else []
+
+    def runner(self, name: str, token: str) -> AbstractAsyncContextManager[Awaitable[Exit]]:
+        if not self._workers:
+            raise WorkerError("Docker is not ready for it")
+        return self._workers.runner(name, token)
+
+
+async def _leave(yard: Yard, holds_work: bool) -> None:
+    """Volumes stay for `resume` and `open`, unless the run never got as far as using them."""
+    await yard.engine.clear(yard.run, volumes=not holds_work)
+    if not holds_work:
+        shutil.rmtree(yard.files)

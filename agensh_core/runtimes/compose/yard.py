@@ -1,0 +1,92 @@
+"""What the parts of the runtime share: one run's corner of one engine."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from docker.types import Mount
+
+from agensh_core.config import Config
+from agensh_core.folder import RunFolder
+from agensh_core.runtimes.compose import images
+from agensh_core.runtimes.compose.engine import NAME_LABEL, RUN_LABEL, Engine, run_id
+from agensh_core.runtimes.compose.images import Image
+from agensh_core.runtimes.compose.project import FILES, Compose, Project
+from agensh_core.runtimes.compose.watch import Watch
+from agensh_core.tasks import alongside
+from agensh_core.text import span
+
+CHORE_TIMEOUT = 1800
+
+
+@dataclass(frozen=True)
+class Yard:
+    config: Config
+    files: Path
+    engine: Engine
+    project: Project
+    watch: Watch
+    step: Callable[[str], None]
+
+    @property
+    def run(self) -> str:
+        return self.project.run
+
+    async def image(self, key: str, platform: str | None = None) -> Image:
+        """The image that a setting, such as `compose.gitea_image`, names."""
+        table, _, field = key.rpartition(".")
+        name = getattr(self.config.compose if table else self.config, field)
+        return await images.fetch(self.engine, name, key, self.step, platform)
+
+    async def chore(
+        self,
+        name: str,
+        image: Image,
+        script: str,
+        arguments: Sequence[str],
+        mounts: Sequence[Mount],
+        *,
+        network: str = "none",
+        archive: bytes | None = None,
+    ) -> str | None:
+        """Run one of the scripts in `compose/` as root. Returns the end of its log if it fails."""
+        engine, api = self.engine, self.engine.api
+        container = f"{self.run}-{name}"
+        try:
+            created = await engine.call(
+                api.create_container,
+                image.id,
+                [script, *arguments],
+                name=container,
+                entrypoint=["/bin/sh", "-c", (FILES / script).read_text()],
+                user="0:0",
+                working_dir="/",
+                healthcheck={"test": ["NONE"]},
+                labels={RUN_LABEL: self.run, NAME_LABEL: name},
+                host_config=api.create_host_config(
+                    mounts=list(mounts), network_mode=network, init=True, security_opt=["no-new-privileges:true"]
+                ),
+            )
+            if archive:
+                await engine.call(api.put_archive, container, "/", archive)
+            await engine.call(api.start, container)
+            ending = await asyncio.wait_for(self.watch.ending(created["Id"]), CHORE_TIMEOUT)
+            return None if ending.code == 0 else await engine.last_words(container) or "It printed nothing."
+        except TimeoutError:
+            return f"{await engine.last_words(container)}\nIt was stopped after {span(CHORE_TIMEOUT)}."
+        finally:
+            await engine.remove(container)
+
+
+@asynccontextmanager
+async def open_yard(
+    config: Config, folder: RunFolder, environ: Mapping[str, str], step: Callable[[str], None]
+) -> AsyncIterator[Yard]:
+    run = run_id(folder)
+    with closing(await asyncio.to_thread(Engine.find, environ)) as engine:
+        project, watch = Project(await asyncio.to_thread(Compose.find, environ), run, environ), Watch(engine, run)
+        folder.compose.mkdir(mode=0o700, exist_ok=True)
+        async with alongside(watch.run()):
+            yield Yard(config, folder.compose, engine, project, watch, step)

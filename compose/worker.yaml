@@ -1,0 +1,39 @@
+# One life of one worker. The hub starts each with `compose run`, and sets the AGENSH_ variables.
+# A generated file adds what varies in number: a toolkit for each harness, and the user's `mounts`.
+services:
+  worker:
+    image: ${AGENSH_IMAGE}
+    pull_policy: never
+    entrypoint: [/opt/agensh/runner/bin/python, -I, -m]
+    working_dir: /
+    init: true
+    user: ${AGENSH_USER}
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    # `none` leaves only loopback. Tools, git, the model and the web are all behind the door.
+    network_mode: ${AGENSH_NETWORK}
+    mem_limit: ${AGENSH_MEMORY}
+    memswap_limit: ${AGENSH_MEMORY}
+    cpus: ${AGENSH_CPUS}
+    pids_limit: ${AGENSH_PROCESSES}
+    healthcheck: { disable: true }
+    logging: { driver: json-file, options: { max-size: 1m } }
+    labels:
+      agensh.run: ${AGENSH_RUN}
+      agensh.name: ${AGENSH_NAME}
+    environment:
+      AGENSH_TOKEN: ${AGENSH_TOKEN}
+      HOME: /worker/home
+      PATH: /worker/home/.local/bin:${AGENSH_PATH}
+      USER: worker
+      LOGNAME: worker
+      TERM: dumb
+    volumes:
+      - { type: volume, source: workplace, target: /worker, volume: { nocopy: true } }
+      - { type: volume, source: runner, target: /opt/agensh/runner, read_only: true }
+      - { type: "${AGENSH_DOOR_TYPE}", source: "${AGENSH_DOOR}", target: /run/agensh, read_only: true }
+
+volumes:
+  workplace: { external: true, name: "${AGENSH_RUN}-${AGENSH_NAME}" }
+  runner: { external: true, name: "${AGENSH_RUNNER}" }
+  relay: { external: true, name: "${AGENSH_RUN}-relay" }
