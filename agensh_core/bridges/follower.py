@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import partial
 from itertools import islice
 
 from agensh_core import events as ev
@@ -13,7 +14,7 @@ from agensh_core.team.turns import backoff
 from agensh_core.text import one_line
 
 log = logging.getLogger(__name__)
-BATCH = 1_000
+BATCH = 200
 PACE = 0.25
 LONGEST_RETRY = 10.0
 
@@ -39,12 +40,17 @@ class Follower:
             await asyncio.sleep(backoff(self._failures, first=1, longest=LONGEST_RETRY))
 
     async def catch_up(self, timeout: float) -> None:
-        """Wait a while for the service to have all that has happened so far, and say so if it does not."""
-        target = self._journal.state.seq
-        await first(self._journal.until(lambda: self._cursor >= target), asyncio.sleep(timeout))
+        """Wait for the service to have all that has happened so far. Give up after `timeout` with no progress."""
+        target, reached = self._journal.state.seq, -1
+        while reached < self._cursor < target:
+            reached = self._cursor
+            await first(self._journal.until(partial(self._is_past, reached)), asyncio.sleep(timeout))
         if self._cursor < target:
             text = f"{self._service} lacks the last {target - self._cursor:,} events. The run itself has them all."
             self._journal.record(ev.Warned(text=text))
+
+    def _is_past(self, seq: int) -> bool:
+        return self._cursor > seq
 
     async def _follow(self) -> None:
         while True:
