@@ -7,7 +7,7 @@ from rich.text import Text
 from agensh_core import events as ev
 from agensh_core.text import plural, span, stopwatch
 from agensh_tui import ink
-from agensh_tui.panes import cells
+from agensh_tui.panes import cells, services
 from agensh_tui.source import Source
 
 ENDINGS: dict[ev.EndReason, str] = {
@@ -41,6 +41,7 @@ def about_page(source: Source) -> list[Text]:
         *cells.section("Paused", ink.lines(state.pause.reason) if state.pause and not state.ending else []),
         *(_result(source, state.ended) if state.ended else _landing(source) if state.wrap_up.cause else []),
         *cells.section("Warnings", [ink.line(("▲ ", "warn"), warning) for warning in warnings(source)]),
+        *services.links(source),
         *cells.section("Goal", ink.lines(config.goal.strip()[:50_000])),
         *cells.section("Amendments", [text for added in state.amendments for text in ink.lines(added)]),
     ]

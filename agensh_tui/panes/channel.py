@@ -9,7 +9,7 @@ from agensh_core.team import chat
 from agensh_core.team.commands import Say
 from agensh_core.text import one_line, stopwatch
 from agensh_tui import ink
-from agensh_tui.panes import cells
+from agensh_tui.panes import cells, services
 from agensh_tui.panes.feed import FeedRows
 from agensh_tui.source import Lens, Source
 from agensh_tui.widgets.rows import Subject
@@ -37,6 +37,9 @@ class ChannelRows(FeedRows[ev.MessageSent]):
 
     def words(self, item: ev.MessageSent) -> str:
         return f"{item.actor}{f' → {item.to}' if item.to else ''}: {item.text}"
+
+    def summary(self) -> str:
+        return services.note(self.lens, "mattermost")
 
     def subject(self, item: ev.MessageSent) -> Subject:
         return Subject(next((name for name in (item.actor, item.to) if name in self.source.state.workers), None))

@@ -8,7 +8,7 @@ from agensh_core import events as ev
 from agensh_core.team.state import PrStatus, PullRequest
 from agensh_core.text import one_line
 from agensh_tui import ink
-from agensh_tui.panes import cells
+from agensh_tui.panes import cells, services
 from agensh_tui.source import Lens, Source
 from agensh_tui.widgets.rows import Rows, Subject
 
@@ -54,7 +54,8 @@ class PullRows(Rows[PullRequest]):
 
     def summary(self) -> str:
         state = self.source.state
-        return f"{len(state.prs)} open · {state.merged} merged" if state.last_pr else ""
+        counts = f"{len(state.prs)} open · {state.merged} merged" if state.last_pr else ""
+        return " · ".join(filter(None, (services.note(self.lens, "gitea"), counts)))
 
     def draw(self, item: PullRequest, width: int) -> list[Text]:
         number = ink.fit((f"#{item.number}", "muted"), len(f"#{self.source.state.last_pr}"))

@@ -13,7 +13,7 @@ from agensh_tui.background import Probe
 from agensh_tui.controls import Controls
 from agensh_tui.inspector.inbox import Mail
 from agensh_tui.keys import STEERING
-from agensh_tui.panes import money
+from agensh_tui.panes import money, services
 from agensh_tui.panes.about import about_page
 from agensh_tui.panes.board import entry_page
 from agensh_tui.panes.channel import ThreadRows
@@ -82,7 +82,12 @@ class AboutScreen(Deck):
     def __init__(self, lens: Lens, controls: Controls) -> None:
         page = Document("Run", partial(about_page, lens.source))
         page.hints = ("amend_goal", "team", "money", "copy", "leave")
-        super().__init__(lens, controls, [Pane(page)])
+        panes = [Pane(page)]
+        if lens.source.state.config.runtime == "compose" and lens.source.alive and not lens.replaying:
+            gauges = Probed("Containers", Probe(lens.source.run.gauges, 2), services.table, "None has started yet.")
+            page.hints, gauges.hints = ("next_pane", *page.hints), ("next_pane", "filter", "copy")
+            panes.append(Pane(gauges))
+        super().__init__(lens, controls, panes)
 
 
 class HelpScreen(Deck):
