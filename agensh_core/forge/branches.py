@@ -9,7 +9,8 @@ from agensh_core.forge.repository import Repository
 from agensh_core.journal.journal import Journal
 
 SAVED = "refs/saved"
-"""Under it, `wN/worktree` is a worker's files as they were, and `wN/heads/*` and `wN/stash-*` its local refs."""
+"""Under it, `wN/worktree` is a worker's files as they were, and `wN/heads/*` and `wN/stash-*` its local refs.
+`wN/contents` is a blob that `clone.sh` reads to restore them."""
 HEADS = "refs/heads/"
 
 

@@ -28,7 +28,7 @@ class Clone:
         }
 
     async def open(self) -> None:
-        """Clone, or point an existing clone at this life's door."""
+        """Point the clone at this life's door. One that is missing or stale is restored from the last checkpoint."""
         await self._do("open")
 
     async def check_out(self, ref: str, *, clean: bool) -> None:
