@@ -160,11 +160,11 @@ def _write_usage(run: Run, path: Path) -> None:
         table.writeheader()
         for call in run.events():
             if isinstance(call, ev.ModelCalled):
-                words = {"model": _cell(call.model), "error": _cell(call.error or "")}
+                words = {"model": cell(call.model), "error": cell(call.error or "")}
                 table.writerow(call.model_dump() | call.tokens.model_dump() | words | {"cost_usd": call.cost})
 
 
-def _cell(text: str) -> str:
+def cell(text: str) -> str:
     """A spreadsheet would run a cell that begins like a formula, even one that starts after a semicolon."""
     line = one_line(text).replace(";", ",")
     return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line

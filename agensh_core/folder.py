@@ -66,6 +66,11 @@ class RunFolder:
         """When a hub last took this run."""
         return (self._lock if self._lock.exists() else self.journal).stat().st_mtime
 
+    @property
+    def bench(self) -> "RunFolder":
+        """Where the run is scored afterwards, with a runner that has nothing in common with its own."""
+        return RunFolder(self.path / "scoring/bench")
+
     def workplace(self, worker: str) -> Path:
         """Holds a local worker's clone and HOME."""
         return self.path / "workers" / worker

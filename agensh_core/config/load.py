@@ -34,6 +34,8 @@ def load(
             values = _overlay(_anchored(file.values, file.path.parent), values)
         config = Config.model_validate(_with_goal(values))
         _check_references(config, environ)
+        if config.baseline and (config.groups or ("workers" in flags and config.workers > 1)):
+            raise SettingError(["baseline"], "The baseline is one worker, so leave out --workers and groups.")
         return _with_groups(config)
     except ValidationError as error:
         problem = first_problem(error)
@@ -55,8 +57,9 @@ def _anchored(values: Mapping[str, Any], folder: Path) -> Values:
     anchored = dict(values)
     for key in values.keys() & {"goal_file", "prompts", "repo"}:
         anchored[key] = absolute(key, values[key])
-    if isinstance(values.get("mounts"), list | tuple):
-        anchored["mounts"] = [absolute("mounts", mount) for mount in values["mounts"]]
+    for key in ("mounts", "score_files"):
+        if isinstance(values.get(key), list | tuple):
+            anchored[key] = [absolute(key, path) for path in values[key]]
     return anchored
 
 
@@ -89,9 +92,9 @@ def _check_references(config: Config, environ: Mapping[str, str]) -> None:
             raise SettingError(["env"], f"Give only the name, {name.partition('=')[0]}, and export its value.")
         if name not in environ:
             raise SettingError(["env"], f"{name} is not set. Export it, or leave it out.")
-    for mount in config.mounts:
-        if not Path(mount).exists():
-            raise SettingError(["mounts"], f"{mount} does not exist.")
+    for key, paths in (("mounts", config.mounts), ("score_files", config.score_files)):
+        if missing := next((path for path in paths if not Path(path).exists()), None):
+            raise SettingError([key], f"{missing} does not exist.")
     if config.prompts and not Path(config.prompts).is_dir():
         raise SettingError(["prompts"], f"{config.prompts} is not a folder.")
     for name in config.copy_:

@@ -184,6 +184,16 @@ class Config(Group):
     """A shell command that must pass on the merged result before main moves."""
     allow_red: bool = False
     """Start even though `setup` or `check` fails on the starting commit."""
+    score: str | None = None
+    """A shell command that scores main, by printing a number or writing JUnit XML. Workers are not told."""
+    score_files: tuple[str, ...] = ()
+    """Files and folders that only the score command gets, in `$AGENSH_HIDDEN`."""
+    score_every: Duration = Field(default=600.0, gt=0)
+    """How often main is scored, if it has moved. It is also scored at the start and at the end."""
+    score_timeout: Duration = Field(default=1200.0, gt=0)
+    """How long the score command may run before its commit counts as a gap."""
+    baseline: bool = False
+    """In place of a team, run one worker with no team tools, prompted again until the time is up."""
     heal: bool = True
     """Unstick workers without being asked: nudge, then interrupt, then restart."""
     permissions: Literal["allow", "ask", "deny"] = "allow"

@@ -40,6 +40,10 @@ def _risk(file: ConfigFile, key: str, value: Any) -> object:
             return value or None
         case "gitea" | "mattermost", dict():
             return value if "token_env" in value else None
+        case "score_files", list():
+            own, tops = file.locate("."), [file.locate(path) for path in value if isinstance(path, str)]
+            within = [each.resolve() for top in tops if top.is_relative_to(own) for each in top.rglob("*")]
+            return [str(each) for each in (*tops, *within) if not each.is_relative_to(own)] or None
         case "sandbox", _:
             return None if value is True else value
         case "network", _:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 HUB = "hub"
 OPERATOR = "operator"
-Topic = Literal["board", "chat", "pr", "note", "spend", "life", "origin", "refusal", "run"]
+Topic = Literal["board", "chat", "pr", "note", "spend", "life", "origin", "refusal", "snapshot", "score", "run"]
 EVENT_TYPES: dict[str, type["Event"]] = {}
 
 

@@ -22,6 +22,27 @@ class MainChecked(Event):
     log: str = ""
 
 
+class SnapshotTaken(Event):
+    """The baseline opens no PRs, so main follows its worker's files."""
+
+    topic: ClassVar[Topic] = "snapshot"
+    type: str = "snapshot_taken"
+    commit: str
+
+
+class Scored(Event):
+    """The fold passes over it, so that no prompt or tool can show a score to a worker."""
+
+    topic: ClassVar[Topic] = "score"
+    type: str = "scored"
+    commit: str
+    command: str
+    value: float | None
+    """None for a gap."""
+    note: str = ""
+    """The reason for a gap, or what to know about a value."""
+
+
 class PrEvent(Event):
     topic: ClassVar[Topic] = "pr"
     number: int

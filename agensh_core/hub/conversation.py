@@ -43,7 +43,8 @@ class Conversation:
 
     async def open(self, place: Place, mode: str | None) -> None:
         earlier = self._worker.session
-        await self._session.open(place.workspace, f"{place.url}/mcp", place.token, earlier=earlier, mode=mode)
+        tools = None if self._state.config.baseline else f"{place.url}/mcp"
+        await self._session.open(place.workspace, tools, place.token, earlier=earlier, mode=mode)
         await self._link.settle()
         if not turns.leaving(self._state, self._worker):  # An order for a fresh context must not be undone.
             self._journal.record(

@@ -9,6 +9,8 @@ from agensh_core import events as ev
 from agensh_core.bridges.base import Access
 from agensh_core.bridges.opening import bridged, configured
 from agensh_core.errors import AgenshError
+from agensh_core.experiments.score.judge import Judge
+from agensh_core.experiments.score.keeper import Scorekeeper
 from agensh_core.forge.queue import MergeQueue
 from agensh_core.forge.repository import MAIN
 from agensh_core.hub import clockwork
@@ -27,6 +29,7 @@ class Course:
     def __init__(self, services: Services, runtime: Runtime, crew: Crew, checks: Checks, queue: MergeQueue) -> None:
         self._services, self._runtime, self._crew, self._checks, self._queue = services, runtime, crew, checks, queue
         self._journal, self._state, self._repository = services.journal, services.journal.state, services.repository
+        self._scores = Scorekeeper(self._journal, Judge(services.runners, self._state.config, services.env))
 
     async def run(self, environ: Mapping[str, str]) -> None:
         await self._essential(self._live(environ))
@@ -46,6 +49,7 @@ class Course:
             services = {**started, **configured(self._state.config, environ)}
             await stack.enter_async_context(bridged(services, self._journal, self._repository, self._services.folder))
             await asyncio.gather(self._essential(first(self._work(), self._ending())), self._crew.run())
+            await self._scores.finish()
 
     async def _recover(self) -> None:
         """An earlier hub may have died between git and the journal. The journal decides main, and git the branches."""
@@ -76,6 +80,7 @@ class Course:
         self._journal.record(ev.RunStarted())
         await first(
             self._queue.run(),
+            self._scores.run(),
             self._crew.examine(),
             clockwork.keep_schedule(self._journal),
             clockwork.watch_host(self._journal, self._services.folder.path),

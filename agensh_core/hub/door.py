@@ -26,12 +26,6 @@ def door_app(services: Services, tools: ASGIApp, git: GitServer, more: Sequence[
             return worker
         raise HTTPException(403, "Only a worker may use this.")
 
-    async def link(socket: WebSocket) -> None:
-        await services.runners.meet(socket, _token(socket))
-
-    async def repository(request: Request) -> Response:
-        return await git.handle(request, request.state.caller)
-
     async def model(request: Request) -> Response:
         return await services.gateway.handle(request, worker_at(request).id)
 
@@ -43,14 +37,25 @@ def door_app(services: Services, tools: ASGIApp, git: GitServer, more: Sequence[
                 journal.record(ev.ToolsConnected(worker=worker.id))
             await tools(scope, receive, send)
 
+    team = [] if journal.state.config.baseline else [Route("/mcp", Team(), methods=["POST"])]
+    return runner_door(services.runners, git, [*team, Route("/v1/{path:path}", model, methods=["GET", "POST"]), *more])
+
+
+def runner_door(runners: Runners, git: GitServer, more: Sequence[BaseRoute]) -> ASGIApp:
+    """What any runner needs, whether or not it is a worker's."""
+
+    async def link(socket: WebSocket) -> None:
+        await runners.meet(socket, _token(socket))
+
+    async def repository(request: Request) -> Response:
+        return await git.handle(request, request.state.caller)
+
     routes = [
-        Route("/mcp", Team(), methods=["POST"]),
-        Route("/v1/{path:path}", model, methods=["GET", "POST"]),
         Route("/git/repo.git/{path:path}", repository, methods=["GET", "POST"]),
         WebSocketRoute("/link", link),
         *more,
     ]
-    return Starlette(routes=routes, middleware=[Middleware(_Doorman, runners=services.runners)])
+    return Starlette(routes=routes, middleware=[Middleware(_Doorman, runners=runners)])
 
 
 class _Doorman:

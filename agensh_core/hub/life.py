@@ -5,6 +5,7 @@ from contextlib import aclosing, suppress
 
 from agensh_core import events as ev
 from agensh_core.errors import WorkerError
+from agensh_core.experiments.baseline import take_snapshot
 from agensh_core.harness.clone import Clone
 from agensh_core.harness.launch import Place, launch
 from agensh_core.harness.wire import WireLog
@@ -82,6 +83,8 @@ class Life:
     async def _checkpoint(self) -> None:
         async with self._saving:
             commit = await self.clone.save()
+            if self._state.config.baseline:
+                await take_snapshot(self._journal, self._services.repository, self._worker.id)
         if commit and commit != self._worker.commit:
             self._journal.record(ev.Committed(actor=self._worker.id, worker=self._worker.id, commit=commit))
 

@@ -8,6 +8,8 @@ from agensh_core.prompts import Prompts
 from agensh_core.team import news, paths
 from agensh_core.team.state import Letter, Worker
 
+_BASELINE = {"briefing": "baseline", "turn": "baseline-turn", "notice": "baseline-notice"}
+
 
 class Notices:
     def __init__(self, journal: Journal, prompts: Prompts) -> None:
@@ -63,6 +65,8 @@ class Notices:
         return self._render("notice", worker, **values)
 
     def _render(self, template: str, worker: Worker, **values: object) -> str:
+        if self._state.config.baseline:
+            template = _BASELINE.get(template, template)
         time_left = self._state.deadline - self._journal.now
         wrapping_up = self._state.wrap_up.cause is not None
         return self._prompts.render(template, me=worker, time_left=time_left, wrapping_up=wrapping_up, **values)

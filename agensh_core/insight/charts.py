@@ -52,7 +52,7 @@ def plot(
     points: Sequence[tuple[float, float]], end: float, x_ticks: list[Tick], label: Callable[[float], str], least: float
 ) -> Plot:
     """A line of steps from 0 to `end`. `least` is the smallest step between ticks that `label` can tell apart."""
-    step = max(least, _round_up(max((y for _, y in points), default=0) / 4))
+    step = max(least, round_up(max((y for _, y in points), default=0) / 4))
     count = max(1, math.ceil(max((y for _, y in points), default=0) / step))
     steps = (f"H{x / (end or 1) * WIDTH:.1f}V{HEIGHT - y / (count * step) * HEIGHT:.1f}" for x, y in points)
     y_ticks = [Tick(n / count, label(n * step)) for n in range(count + 1)]
@@ -82,7 +82,7 @@ def best_connected(ties: Sequence[Tie], team: Sequence[str]) -> list[str]:
     return [name for name in team if name in chosen]
 
 
-def _round_up(amount: float) -> float:
+def round_up(amount: float) -> float:
     """To 1, 2 or 5 times a power of ten."""
     power = 10.0 ** math.floor(math.log10(amount)) if amount > 0 else 0.0
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= amount)

@@ -8,18 +8,19 @@ from pathlib import Path
 import jinja2
 
 from agensh_core import text
-from agensh_core.insight import charts, evidence, observations, roles, ties, wording
+from agensh_core.insight import charts, evidence, observations, roles, score_charts, ties, wording
 from agensh_core.insight.observations import RoleName
 from agensh_core.insight.report import Report
+from agensh_core.insight.scores import Scale
 from agensh_core.journal.history import History
 
 MOST_LANES, MOST_HOLDERS, MOST_MOMENTS = 64, 12, 300
 
 
-def render(report: Report, history: History) -> str:
-    """`history` supplies the events that the report names as evidence."""
+def templates(*more: Path) -> jinja2.Environment:
+    """The report's templates, and those of other pages in its style."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader([Path(__file__).with_name("templates"), *more]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_harmless,
@@ -28,13 +29,19 @@ def render(report: Report, history: History) -> str:
     )
     filters: dict[str, Callable[..., object]] = {
         "money": wording.money,
-        "events": history.at,
         "describe": evidence.describe,
-        "share": partial(_percent, whole=report.elapsed_seconds),
         "percent": _percent,
         **{each.__name__: each for each in (text.stopwatch, text.span, text.compact, text.plural, text.one_line)},
     }
     environment.filters.update(filters)
+    return environment
+
+
+def render(report: Report, history: History) -> str:
+    """`history` supplies the events that the report names as evidence."""
+    environment = templates()
+    environment.filters.update(events=history.at, share=partial(_percent, whole=report.elapsed_seconds))
+    course = score_charts.Course(report.name, "working", report.scores, report.elapsed_seconds, report.cost_usd)
     leading: dict[str, RoleName] = {worker.id: worker.roles[0] for worker in report.workers if worker.roles}
     specialists = {name: role for name, role in leading.items() if roles.RULES[role].specialist}
     circle = charts.best_connected(report.ties, [worker.id for worker in report.workers])
@@ -44,6 +51,7 @@ def render(report: Report, history: History) -> str:
         standing=wording.standing(report),
         figures=wording.figures(report),
         plots=_plots(report),
+        score_plots=score_charts.over_time_and_money([course], Scale.of(mark.value for mark in report.scores)),
         ticks=charts.time_ticks(report.elapsed_seconds, text.stopwatch, most=10),
         leading=leading,
         lanes=sorted(report.lanes, key=lambda lane: lane.worker not in specialists)[:MOST_LANES],

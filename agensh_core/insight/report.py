@@ -12,6 +12,7 @@ from agensh_core.insight.lanes import Lane
 from agensh_core.insight.observations import Moment, MomentKind, RoleName
 from agensh_core.insight.picture import Insight, Picture
 from agensh_core.insight.roles import Role
+from agensh_core.insight.scores import Mark, Scores, of_commit
 from agensh_core.insight.ties import Tie
 from agensh_core.team import status
 from agensh_core.team.state import PullRequest, State
@@ -77,7 +78,11 @@ class Report(ev.Value):
     model: str | None
     created: float
     elapsed_seconds: float
+    baseline: bool = False
+    wrap_up_cause: str | None = None
     score: float | None = None
+    """Of main as it is now."""
+    scores: tuple[Mark, ...] = ()
     merged: int
     tokens: ev.Tokens | None
     tokens_estimated: bool
@@ -106,8 +111,10 @@ class Report(ev.Value):
 def compile_report(run: Run) -> Report:
     alive, history = run.alive, run.history
     insight, trouble, files = Insight(history.created()), Counter[str](), Counter[str]()
+    scores = Scores(insight.state)
     for event in history.events(after=1):
         insight.apply(event)
+        scores.apply(insight.state, event)
         match event:
             case ev.PrConflicted():
                 trouble["conflicts"] += 1
@@ -130,6 +137,10 @@ def compile_report(run: Run) -> Report:
         model=state.config.model,
         created=state.created,
         elapsed_seconds=state.clock,
+        baseline=state.config.baseline,
+        wrap_up_cause=state.wrap_up.cause,
+        score=of_commit(scores.marks, state.main),
+        scores=scores.marks,
         merged=state.merged,
         tokens=tokens,
         tokens_estimated=state.spend.estimated,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agensh_core.insight.report import Report
 from agensh_core.insight.roles import Role
+from agensh_core.insight.scores import Scale
 from agensh_core.text import compact, dollars, plural, span
 
 _MOST_NAMED = 6
@@ -39,7 +40,7 @@ def figures(report: Report) -> list[Figure]:
         plural(friction.overlapping_claims, "overlapping claim"),
     )
     return [
-        *([Figure("Score", f"{report.score:g}", "on main at the end")] if report.score is not None else []),
+        *([_score(report)] if report.scores else []),
         Figure("Landed", plural(report.merged, "PR"), f"{lost:,} did not"),
         Figure("Cost", money(report.cost_usd), f"{tokens} tokens{simulated}"),
         Figure("Per merged PR", each, "of all spending"),
@@ -47,6 +48,12 @@ def figures(report: Report) -> list[Figure]:
         Figure("Stuck", span(friction.stuck_seconds), f"{stuck:.1%} of worker time"),
         Figure("Conflicts", f"{friction.conflicts:,}", f"{checks}, {overlaps}"),
     ]
+
+
+def _score(report: Report) -> Figure:
+    scale, gaps = Scale.of(mark.value for mark in report.scores), sum(mark.value is None for mark in report.scores)
+    whose = "of the baseline's files" if report.baseline else "on main"
+    return Figure("Score", scale.label(report.score), f"{whose} at the end" + f", {plural(gaps, 'gap')}" * bool(gaps))
 
 
 def cast(roles: Iterable[Role]) -> list[str]:

@@ -68,9 +68,9 @@ def _slug(text: str) -> str:
 
 
 def _fill(folder: RunFolder, plan: Plan, scripted: bool) -> None:
-    config, found = plan.config, None
+    config, start = plan.config, plan.start or plan.config.repo
+    found = source.inspect(start) if start else None
     if config.repo is not None:
-        found = source.inspect(config.repo)
         config = config.model_copy(update={"repo": source.without_login(config.repo)})
     base = source.import_head(found, folder.repository)
 

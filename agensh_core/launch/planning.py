@@ -8,8 +8,9 @@ from typing import TypeVar
 
 from agensh_core import folder
 from agensh_core.config import Config, Group
-from agensh_core.config.schema import Containers
+from agensh_core.config.schema import Containers, Service
 from agensh_core.errors import InputError
+from agensh_core.experiments.score import hidden
 from agensh_core.gateway.prices import is_priced
 from agensh_core.gateway.upstream import Upstream
 from agensh_core.harness.preset import Preset, load_presets
@@ -31,6 +32,8 @@ class Plan:
     config: Config
     """With nothing left open: each group has its harness, model and provider."""
     warnings: tuple[str, ...] = ()
+    start: str | None = None
+    """A repository to take the starting commit from, in place of `repo`."""
 
     @property
     def lines(self) -> list[tuple[str, str]]:
@@ -40,6 +43,7 @@ class Plan:
 
 def plan(config: Config, environ: Environ) -> Plan:
     git.checked_version()
+    config = settle_baseline(config)
     warnings: list[str] = []
     if config.repo is not None:
         found = source.inspect(config.repo)
@@ -52,7 +56,14 @@ def plan(config: Config, environ: Environ) -> Plan:
     if config.auth == "login":
         warnings += login_warnings(config, presets)
     warnings += check_machine(config, environ)
+    warnings += hidden.check(config)
     return Plan(config, tuple(warnings))
+
+
+def settle_baseline(config: Config) -> Config:
+    """One worker has no use for the services that show a team."""
+    off = Service(enabled=False)
+    return config.model_copy(update={"workers": 1, "gitea": off, "mattermost": off}) if config.baseline else config
 
 
 def settle_runtime(config: Config, environ: Environ) -> Config:

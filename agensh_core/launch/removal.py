@@ -8,6 +8,7 @@ from pathlib import Path
 from agensh_core.client import Run, View
 from agensh_core.errors import AgenshError, InputError
 from agensh_core.export import never_exported
+from agensh_core.folder import RunFolder
 from agensh_core.text import plural
 
 
@@ -33,9 +34,16 @@ def remove(run: Run) -> None:
     _check_not_live(run)
     run.close()
     with run.folder.locked():
-        _clear_docker(run)
-        _make_deletable(run.folder.path)
-        shutil.rmtree(run.folder.path)
+        discard(run.folder.bench)
+        discard(run.folder)
+
+
+def discard(folder: RunFolder) -> None:
+    """Delete a folder that no hub has, and all that Docker holds of it."""
+    if folder.path.exists():
+        _clear_docker(folder)
+        _make_deletable(folder.path)
+        shutil.rmtree(folder.path)
 
 
 def _check_not_live(run: Run) -> None:
@@ -43,15 +51,15 @@ def _check_not_live(run: Run) -> None:
         raise InputError(f"{run.name} is live. End it first with: agensh stop --run {run.name}")
 
 
-def _clear_docker(run: Run) -> None:
-    if run.folder.compose.exists():
+def _clear_docker(folder: RunFolder) -> None:
+    if folder.compose.exists():
         from agensh_core.runtimes.compose.visit import take_down
 
         try:
-            take_down(run.folder, os.environ, volumes=True)
+            take_down(folder, os.environ, volumes=True)
         except AgenshError as error:
-            way_out = f"If Docker is gone for good, delete {run.folder.compose} first."
-            raise AgenshError(f"{run.name} was not deleted, because it has volumes. {error} {way_out}") from error
+            way_out = f"If Docker is gone for good, delete {folder.compose} first."
+            raise AgenshError(f"{folder.name} was not deleted, because it has volumes. {error} {way_out}") from error
 
 
 def _make_deletable(top: Path) -> None:

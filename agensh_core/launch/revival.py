@@ -7,9 +7,10 @@ from dataclasses import replace
 from agensh_core.client import Run, View
 from agensh_core.errors import InputError
 from agensh_core.hub.spawn import start_hub
-from agensh_core.launch.planning import check_keys, check_machine
+from agensh_core.launch.planning import Environ, check_keys, check_machine
 from agensh_core.team import budget, control, fold
 from agensh_core.team.commands import Command, Resume
+from agensh_core.team.state import State
 
 
 def revive(run: Run, changes: Sequence[Command] = (), *, workers: tuple[str, ...] = (), headless: bool = False) -> None:
@@ -37,9 +38,13 @@ def _rehearse(run: Run, changes: Sequence[Command], workers: Sequence[str]) -> N
         flags.append("--budget USD" if in_dollars else "--token-budget TOKENS")
     if lacks:
         raise InputError(f"{' '.join(lacks)} Give it more: agensh resume --run {run.name} {' '.join(flags)}")
+    check_needs(state, os.environ)
 
+
+def check_needs(state: State, environ: Environ) -> None:
+    """A new hub takes its keys and variables from whoever starts it."""
     if not state.scripted:
-        check_keys(state.config, os.environ)
-        if missing := [name for name in state.config.env if name not in os.environ]:
+        check_keys(state.config, environ)
+        if missing := [name for name in state.config.env if name not in environ]:
             raise InputError(f"This run passes {', '.join(missing)} to its workers. Export that again first.")
-        check_machine(state.config, os.environ)
+        check_machine(state.config, environ)

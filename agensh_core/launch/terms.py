@@ -11,15 +11,16 @@ from agensh_core.text import compact, dollars, one_line, plural, span
 
 
 def terms(config: Config) -> list[tuple[str, str]]:
-    groups = config.groups or (config,)
+    groups, alone = config.groups or (config,), ", as the baseline, with no team tools" * config.baseline
     lines = [
         ("Goal", one_line(config.goal, 200)),
         ("Repository", without_login(config.repo) if config.repo else "none: the team starts empty (see --repo)"),
-        ("Workers", ", ".join(f"{group.workers} × {_harness(group)}" for group in groups)),
+        ("Workers", ", ".join(f"{group.workers} × {_harness(group)}" for group in groups) + alone),
         *([("Containers", config.image)] if config.runtime == "compose" else []),
         ("Model", _each(group.model or "the harness's own choice" for group in groups)),
         ("Who pays", _each(_payer(group, config) for group in groups)),
         ("Check", config.check or "none: every merge lands"),
+        *([("Score", f"{config.score}, every {span(config.score_every)}")] if config.score else []),
         ("Time", span(config.time)),
         ("Budget", _budget(config)),
         ("At most", _ceiling(config)),

@@ -16,6 +16,10 @@ SETUP = "setup"
 filled, is the seed of every other runner's, so that a team downloads its dependencies once."""
 CHECK = "check"
 """The runner of the merge gate."""
+SCORE = "score"
+"""The runner of the score command. No other runner ever sees its workspace or its HOME."""
+CHORES = (SETUP, CHECK, SCORE)
+"""The runners that are no worker's."""
 
 
 @dataclass(frozen=True)

@@ -153,6 +153,8 @@ def _wake(state: State, names: Sequence[str]) -> Decision:
 def _scale(state: State, size: int) -> Decision:
     active = [worker for worker in state.workers.values() if not worker.retired]
     if size > len(active):
+        if state.config.baseline:
+            raise InputError("The baseline is one worker. For a team, start a run without --baseline.")
         added = ev.WorkersAdded(count=size - len(active))
         return Decision([added], f"Adding {plural(added.count, 'worker')}.")
     # Those with the least in hand go first, and the newest among equals.

@@ -11,6 +11,7 @@ SETTLE = 1.5
 """News wakes a worker once none has come for this long, so that a burst makes one turn."""
 LONGEST_SETTLE = 10.0
 LONGEST_RETRY = 300.0
+LONGEST_LULL = 60.0
 LONGEST_IDLE = 8
 """In multiples of `idle_wake`."""
 MOST_CRASHES = 5
@@ -70,6 +71,11 @@ def next_turn(state: State, worker: Worker) -> Due | None:
         return Due(rested, "resume")
     if not worker.last_turn:
         return Due(rested, "start")
+    if state.config.baseline:
+        # Counted from the start of its last turn, so that it waits only after quick ones that changed nothing.
+        pace = backoff(streaks.fruitless, first=2, longest=LONGEST_LULL) if streaks.fruitless else 0
+        again = Due(max(rested, worker.last_turn.started + pace), "continue")
+        return min(news, again) if news else again
     idle_wake = state.config.schedule.idle_wake
     idle = Due(rested + idle_wake * min(2**streaks.idle_wakes, LONGEST_IDLE), "idle")
     if worker.last_turn.progress:

@@ -8,6 +8,10 @@ from collections.abc import Callable
 from cyclopts import App, Group, Parameter
 
 from agensh_tui.cli import look, prepare, recorded, results, services, start, steer, talk, workers
+from agensh_tui.cli.demo_task import demo_task
+from agensh_tui.cli.programbench import programbench
+from agensh_tui.cli.scoring import score
+from agensh_tui.cli.sweep import sweep
 
 Action = Callable[..., int | None]
 SECTIONS: dict[str, list[Action | App]] = {
@@ -17,6 +21,7 @@ SECTIONS: dict[str, list[Action | App]] = {
     "Steer the run": [steer.pause, steer.resume, steer.scale, steer.budget, steer.wrap_up, steer.stop],
     "Help a worker": [workers.wake, workers.restart, workers.kill, workers.permit, workers.retire, workers.shell],
     "Afterwards": [recorded.report, recorded.replay, results.export, results.rm],
+    "Experiment": [score, sweep, demo_task, programbench],
     "Set up": [prepare.init, prepare.doctor, prepare.completion],
 }
 

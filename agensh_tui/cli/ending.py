@@ -5,6 +5,7 @@ from agensh_core.client import Run, View
 from agensh_core.team import status
 from agensh_core.team.state import State
 from agensh_core.text import compact, dollars, one_line, plural, span
+from agensh_tui.cli import scoring
 from agensh_tui.cli.terminal import columns, show
 
 SCRIPTED = "The workers are scripted, and their tokens and dollars are simulated."
@@ -32,7 +33,7 @@ def report(run: Run) -> int:
     if state.ending.detail:
         show(state.ending.detail)
     show("", *_landed(state, state.ended), *_not_landed(state, state.ended), "", _spent(state))
-    show(*_organisation(run, state), *_next_steps(state))
+    show(*_score(run, state), *_organisation(run, state), *_next_steps(state))
     return _EXIT_CODES.get(state.ending.reason, 0)
 
 
@@ -44,7 +45,7 @@ def _landed(state: State, ended: ev.RunEnded) -> list[str]:
     if state.main == state.base:
         return ["Nothing landed on main."]
     return [
-        f"{plural(state.merged, 'PR')} landed on main:",
+        "Its workspace is on main:" if state.config.baseline else f"{plural(state.merged, 'PR')} landed on main:",
         *(f"  {line.strip()}" for line in ended.diffstat.splitlines()),
     ]
 
@@ -61,6 +62,11 @@ def _spent(state: State) -> str:
     used = f"{compact(tokens.total)} tokens" if tokens else "an unknown number of tokens"
     line = f"Spent {dollars(cost)} on {used}." if cost is not None else f"Used {used}, at a cost that is not known."
     return f"{line} {SCRIPTED}" if state.scripted else line
+
+
+def _score(run: Run, state: State) -> list[str]:
+    final = [scored for scored in run.history.latest(ev.Scored, limit=1) if scored.commit == state.main]
+    return [f"Score: {scoring.words(scored)}" for scored in final]
 
 
 def _organisation(run: Run, state: State) -> list[str]:

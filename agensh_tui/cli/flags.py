@@ -84,4 +84,6 @@ def _flags(title: str, wanted: Callable[[Setting], bool]) -> Any:
 Flags: Any = _flags("Flags", lambda _: True)
 WhereFlags: Any = _flags("WhereFlags", lambda setting: setting.path[0] in _WHERE)
 """Only those that say where a team runs and is shown."""
-NO_FLAGS, NOWHERE = Flags(), WhereFlags()
+ScoreFlags: Any = _flags("ScoreFlags", lambda setting: setting.name.startswith("score_"))
+SweepFlags: Any = _flags("SweepFlags", lambda setting: setting.name not in ("workers", "baseline", "groups"))
+NO_FLAGS, NOWHERE, NO_SCORE_FLAGS, NO_SWEEP_FLAGS = Flags(), WhereFlags(), ScoreFlags(), SweepFlags()

@@ -81,6 +81,12 @@ def _of_the_work(event: ev.Event) -> str | None:
             return f"#{event.number} conflicts in {', '.join(event.files)}"
         case ev.PrFailed():
             return f"#{event.number} fails the check: " + event.log.strip().rpartition("\n")[2]
+        case ev.SnapshotTaken():
+            return f"has its files snapshotted as {event.commit:.7}"
+        case ev.Scored(value=float(value)):
+            return f"scores {event.commit:.7} at {value:g}" + (f": {event.note}" if event.note else "")
+        case ev.Scored():
+            return f"has no score for {event.commit:.7}: {event.note}"
         case ev.PrMerged():
             return f"merges #{event.number}"
         case ev.PrClosed():

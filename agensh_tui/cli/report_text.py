@@ -6,6 +6,7 @@ from textwrap import wrap
 from agensh_core.insight import wording
 from agensh_core.insight.report import Report, WorkerReport
 from agensh_core.insight.roles import RULES
+from agensh_core.insight.scores import Scale
 from agensh_core.text import compact, one_line, plural, span, stopwatch
 from agensh_tui.cli.terminal import columns
 
@@ -27,6 +28,8 @@ def lines(report: Report) -> list[str]:
     moments = [(stopwatch(moment.clock), moment.text, f"event {moment.seq}") for moment in report.moments]
     findings = [(f"[{f.id}]", f.author, plural(len(f.peers), "peer"), one_line(f.text, 70)) for f in report.most_cited]
     conflicts = [(one_line(file, 80), f"×{times}") for file, times in report.friction.conflicted_files.items()]
+    label = Scale.of(mark.value for mark in report.scores).label
+    scores = [(stopwatch(m.clock), wording.money(m.cost_usd), label(m.value), m.note) for m in report.scores[::-1]]
     heads = ("WORKER", "ROLES", "MERGED", "TOKENS", "COST", "PER PR", "STUCK")
     return [
         one_line(f"{report.name}: {wording.standing(report)}, {team}"),
@@ -34,6 +37,7 @@ def lines(report: Report) -> list[str]:
         *wrap(report.note, _WIDTH),
         "",
         *columns(wording.figures(report), indent="  "),
+        *_section("Score", scores),
         *_section("Landed", landed),
         *_section("Did not land", [*lost, *branches]),
         *_section("Conflicts", conflicts),

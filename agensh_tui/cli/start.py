@@ -3,7 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 from cyclopts.validators import Number
@@ -17,6 +17,9 @@ from agensh_tui.cli.config_file import choose_file
 from agensh_tui.cli.flags import NO_FLAGS, NOWHERE, Flags, WhereFlags, given
 from agensh_tui.cli.options import ConfigPath, Headless, NewName
 from agensh_tui.cli.terminal import columns, confirm, interactive, show, warn
+
+if TYPE_CHECKING:
+    from agensh_core.launch import Plan
 
 Detach = Annotated[bool, Parameter(help="Return once the hub is up, and ask nothing.")]
 
@@ -62,7 +65,7 @@ def demo(
         planning.check_services(config, os.environ)
         warnings = planning.check_machine(config, os.environ) if config.runtime == "compose" else []
         created = create(Plan(config, tuple(warnings)), name, scripted=True)
-    return _start(created, headless, detach)
+    return begin(created, headless, detach)
 
 
 def run(
@@ -89,14 +92,17 @@ def run(
         creation.check_name(name)
     overrides = given(flags) | ({} if goal is None else {"goal": goal})
     planned = plan(load(choose_file(config, may_ask=not (headless or detach)), overrides), os.environ)
-    _check_mode(headless, detach)
+    agree(planned, headless, detach, yes)
+    return begin(create(planned, name), headless, detach)
 
+
+def agree(planned: "Plan", headless: bool, detach: bool, yes: bool) -> None:
+    _check_mode(headless, detach)
     show(*columns(planned.lines))
     for warning in planned.warnings:
         warn(warning)
     if not (yes or headless or detach or confirm("Start?", default=True)):
         raise AgenshError("Nothing was started.")
-    return _start(create(planned, name), headless, detach)
 
 
 def _check_mode(headless: bool, detach: bool) -> None:
@@ -108,7 +114,7 @@ def _check_mode(headless: bool, detach: bool) -> None:
         )
 
 
-def _start(created: Run, headless: bool, detach: bool) -> int:
+def begin(created: Run, headless: bool, detach: bool) -> int:
     from agensh_core.hub.spawn import start_hub
 
     with created:

@@ -4,6 +4,7 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from agensh_core import events as ev
 from agensh_core.client import Run, View
 from agensh_core.errors import HubGoneError
 from agensh_core.team.commands import Stop
@@ -24,27 +25,34 @@ def in_console(run: Run, *, readonly: bool = False) -> int:
 
 def headless(run: Run, start: Callable[[], None] = lambda: None) -> int:
     """Start the hub with `start`, and print what happens until it is gone."""
+    follow(run, start, progress.describe)
+    show("")
+    return ending.report(run)
+
+
+def follow(run: Run, start: Callable[[], None], describe: Callable[[ev.Event], str | None]) -> bool:
+    """Returns whether a signal asked for the run to stop."""
     state = View(run).state
     with _signals_mean_stop(run) as pass_on:
         start()
         pass_on()
         show(f"Following {run.name}.{' ' + ending.SCRIPTED if state.scripted else ''}")
         for event in run.events(state.seq, follow=True):
-            if line := progress.describe(event):
+            if line := describe(event):
                 show(line)
-    show("")
-    return ending.report(run)
+        return pass_on()
 
 
 @contextmanager
-def _signals_mean_stop(run: Run) -> Iterator[Callable[[], None]]:
-    """Yields a function that passes on a signal that came before there was a hub to take it."""
+def _signals_mean_stop(run: Run) -> Iterator[Callable[[], bool]]:
+    """Yields a function that passes on a signal that came before there was a hub to take it, and says if one came."""
     received: list[int] = []
 
-    def pass_on() -> None:
+    def pass_on() -> bool:
         if received:
             with suppress(HubGoneError):
                 run.send(Stop())
+        return bool(received)
 
     def handle(number: int, _: object) -> None:
         received.append(number)

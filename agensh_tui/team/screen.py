@@ -11,7 +11,7 @@ from agensh_core.insight.ties import Tie
 from agensh_tui.controls import Controls
 from agensh_tui.screens.deck import Deck
 from agensh_tui.source import Lens
-from agensh_tui.team import charts
+from agensh_tui.team import charts, scores
 from agensh_tui.team.lanes import Group, LaneRows
 from agensh_tui.team.lookout import Lookout
 from agensh_tui.team.organisation import EvidenceRows, MomentRows, RoleRows, TieRows
@@ -59,13 +59,17 @@ class TeamScreen(LaneScreen):
     def __init__(self, lens: Lens, controls: Controls, lookout: Lookout) -> None:
         self._charts = charts.ChartRows(lens, lookout)
         others = [Pane(rows(lens, lookout)) for rows in (RoleRows, MomentRows, TieRows)]
-        super().__init__(lens, controls, LaneRows(lens, lookout), *others, Pane(self._charts))
+        self._over_time = [Pane(self._charts)]
+        self._scores = scores.ScoreRows(lens, lookout)
+        if lens.source.state.config.score or lens.source.run.history.latest(ev.Scored, limit=1):
+            self._over_time.append(Pane(self._scores))
+        super().__init__(lens, controls, LaneRows(lens, lookout), *others, *self._over_time)
 
     def body(self) -> ComposeResult:
-        lanes, roles, moments, ties, over_time = self.panes
+        lanes, roles, moments, ties, *over_time = self.panes
         yield Banner(self.tabs, classes="tabs")
         yield Horizontal(
-            Vertical(lanes, over_time, classes="group wide"), Vertical(roles, moments, ties, classes="group narrow")
+            Vertical(lanes, *over_time, classes="group wide"), Vertical(roles, moments, ties, classes="group narrow")
         )
 
     @property
@@ -77,13 +81,14 @@ class TeamScreen(LaneScreen):
         """The charts take the lines that the lanes leave, and a small team has two lines for each lane."""
         tabbed, team = self.tabbed, len(self.lens.source.state.workers)
         room = self.query_one(Horizontal).size.height - _FRAME
-        for_lanes = room if tabbed else room - charts.HEIGHT - _FRAME
+        for_lanes = room if tabbed else room - len(self._over_time) * (charts.HEIGHT + _FRAME)
         airy = 2 * team < for_lanes
         spare = 0 if self.lanes.order else max(0, for_lanes - team * (1 + airy) - 1)
-        height = max(charts.HEIGHT, room if tabbed else charts.HEIGHT + spare)
+        height = max(charts.HEIGHT, room if tabbed else charts.HEIGHT + spare // len(self._over_time))
         changed |= (airy, height) != (self.lanes.airy, self._charts.height)
-        self.lanes.airy, self._charts.height = airy, height
-        self.panes[-1].styles.height = "1fr" if tabbed else height + _FRAME
+        self.lanes.airy, self._charts.height, self._scores.height = airy, height, height
+        for pane in self._over_time:
+            pane.styles.height = "1fr" if tabbed else height + _FRAME
         for group in self.query(".group"):
             group.display = not tabbed or group in self.pane.ancestors
         super().tick(changed=changed)

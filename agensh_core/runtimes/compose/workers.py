@@ -9,7 +9,7 @@ from docker.types import Mount
 
 from agensh_core.errors import WorkerError
 from agensh_core.network import Rules
-from agensh_core.runtimes.base import CHECK, SETUP, Exit
+from agensh_core.runtimes.base import CHORES, SETUP, Exit
 from agensh_core.runtimes.compose.engine import RUN_LABEL, DockerError
 from agensh_core.runtimes.compose.outfit import Outfit
 from agensh_core.runtimes.compose.yard import Yard
@@ -30,7 +30,7 @@ class Workers:
 
     @asynccontextmanager
     async def runner(self, name: str, token: str) -> AsyncIterator[Awaitable[Exit]]:
-        if name not in (SETUP, CHECK):
+        if name not in CHORES:
             self.lives[name] += 1
         async with AsyncExitStack() as stack:
             try:

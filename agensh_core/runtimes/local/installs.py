@@ -12,6 +12,8 @@ from pathlib import Path
 
 from agensh_core import folder
 from agensh_core.config import Config
+from agensh_core.demo import HIDDEN_TESTS
+from agensh_core.demo.task import DATA
 from agensh_core.harness.preset import load_presets
 from agensh_core.runtimes.local import credentials, environment
 from agensh_core.runtimes.local.environment import Environ
@@ -43,7 +45,14 @@ def private_folders(config: Config, environ: Environ) -> Private:
         state=folder.home().resolve(),
         temporary=Path(tempfile.gettempdir()).resolve(),
         repository=repository and repository.resolve(),
+        answers=tuple(path.resolve() for path in _answers(config) if path.is_dir()),
     )
+
+
+def _answers(config: Config) -> list[Path]:
+    """The demo's task can be given to a real model, and its script's solutions ship with Agensh."""
+    is_scripted = "agensh_core.demo" in " ".join(config.harness_command or ())
+    return [*map(Path, config.score_files), HIDDEN_TESTS, *([] if is_scripted else [DATA])]
 
 
 def find_needs(config: Config, environ: Environ, private: Private) -> Needs:
@@ -67,6 +76,7 @@ def find_needs(config: Config, environ: Environ, private: Private) -> Needs:
     finder.needs.credentials |= {path.resolve() for path in etc if credentials.holds_login(path)}
     for mount in config.mounts:
         finder.needs.credentials.discard(finder.add(Path(mount)))  # A file that the user names is meant to be read.
+    finder.needs.credentials |= {path.resolve() for path in _answers(config) if path.is_file()}
     return finder.needs
 
 

@@ -39,10 +39,12 @@ class Private:
     temporary: Path
     """Holds the control socket."""
     repository: Path | None = None
+    answers: tuple[Path, ...] = ()
+    """Hidden tests and the like, which may lie inside an install that workers need."""
 
     @property
     def folders(self) -> list[Path]:
-        return [*self.homes, self.state, self.temporary, *filter(None, [self.repository])]
+        return [*self.homes, self.state, self.temporary, *filter(None, [self.repository]), *self.answers]
 
     def objection(self, path: Path) -> str | None:
         """Why this path is never mounted. Where it only contains a private folder, that is covered instead."""

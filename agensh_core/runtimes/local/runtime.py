@@ -16,7 +16,7 @@ from agensh_core.errors import AgenshError, WorkerError
 from agensh_core.folder import RunFolder
 from agensh_core.network import Rules
 from agensh_core.probes import Gauge
-from agensh_core.runtimes.base import CHECK, SETUP, Exit
+from agensh_core.runtimes.base import CHORES, SETUP, Exit
 from agensh_core.runtimes.local import cgroup, environment, sandbox, strays, workplace
 from agensh_core.runtimes.local.environment import Environ
 from agensh_core.runtimes.local.memory import Watchdog, size
@@ -113,7 +113,7 @@ class LocalRuntime:
         if self._sandbox:
             return environment.at_home(env | sandbox.ACCOUNT, WORKPLACE / "home")
         env |= environment.account(self._environ)
-        if self._config.auth == "login" and name not in (SETUP, CHECK):
+        if self._config.auth == "login" and name not in CHORES:
             return env | environment.login(self._environ)
         return environment.at_home(env, self._folder.workplace(name) / "home")
 

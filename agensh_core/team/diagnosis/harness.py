@@ -64,7 +64,7 @@ def failing_turns(case: Case) -> Diagnosis | None:
 
 def no_team_tools(case: Case) -> Diagnosis | None:
     worker = case.worker
-    if worker.has_tools or worker.phase != "ready":
+    if worker.has_tools or worker.phase != "ready" or case.state.config.baseline:
         return None
     had_a_turn = worker.last_turn is not None and worker.last_turn.started >= worker.ready_at
     if not (had_a_turn or (worker.turn and case.now - worker.turn.started > TOOLS_GRACE)):

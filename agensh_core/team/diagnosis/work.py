@@ -55,10 +55,11 @@ def burning(case: Case) -> Diagnosis | None:
     streaks, since = case.worker.streaks, case.worker.progress_at
     if streaks.requests < BURN_REQUESTS or streaks.tokens < BURN_TOKENS or case.now - since < 3 * case.patience:
         return None
+    progress = "change to its files" if case.state.config.baseline else "commit, entry or merge"
     return Diagnosis(
         rule="burning",
         state="stuck",
-        reason=f"{compact(streaks.tokens)} tokens with no commit, entry or merge",
+        reason=f"{compact(streaks.tokens)} tokens with no {progress}",
         since=since,
         evidence=(f"{streaks.requests} model requests in {span(case.now - since)}; cached tokens are not counted",),
         remedy="Ask it what it is doing, or restart it with a fresh context.",

@@ -16,6 +16,9 @@ def apply(state: State, event: ev.Event) -> None:
                 branches[event.branch] = event.commit
         case ev.MainChecked():
             state.green, state.checked = event.passed, True
+        case ev.SnapshotTaken():
+            state.main = event.commit
+            credit(state, event.actor)
         case ev.PrOpened():
             state.prs[event.number], state.last_pr = opened(event), event.number
             credit(state, event.actor)
