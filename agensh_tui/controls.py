@@ -108,7 +108,7 @@ class Controls:
         await self._ask(f"Budget of {target.names}", explanation, do.SetBudget, "dollars", workers=target.workers)
 
     def shell(self, target: Target) -> None:
-        command = [sys.executable, "-m", "agensh_tui", "shell", target.workers[0], "--run", self._source.run.name]
+        command = [sys.executable, "-P", "-m", "agensh_tui", "shell", target.workers[0], "--run", self._source.run.name]
         try:
             with self._app.suspend():
                 code = subprocess.call(command)

@@ -75,7 +75,8 @@ class Attempt:
             self._heed(complaint)
 
     def record(self, worker: str) -> ModelCalled:
-        billed = self.status < 300 and self.fault != "unreachable" and self._call.purpose != "lookup"
+        never_served = self.status == 0 and self.fault in ("unreachable", "cut")
+        billed = self.status < 300 and not never_served and self._call.purpose != "lookup"
         usage = self._meter.usage(self._body if billed else None)
         model = self._call.model or self._link.upstream.model or ""
         return ModelCalled(

@@ -47,4 +47,5 @@ class Complaint:
             return "quota"
         if codes & _REFUSED:
             return "refused"
-        return "rate_limit" if codes & _RATE_LIMIT else "error"
+        # OpenAI's 429 for a request above the whole allowance would come again however long we waited.
+        return "rate_limit" if codes & _RATE_LIMIT and not self.message.startswith("Request too large") else "error"

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
+_LOOPBACK = ("localhost", "127.0.0.0/8", "::1")
+
 
 def proxy_for(url: str, environ: Mapping[str, str]) -> str | None:
     def setting(name: str) -> str:
@@ -11,7 +13,7 @@ def proxy_for(url: str, environ: Mapping[str, str]) -> str | None:
 
     address = urlsplit(url)
     proxy = setting(f"{address.scheme}_proxy")
-    exceptions = setting("no_proxy").lower().replace(",", " ").split()
+    exceptions = [*_LOOPBACK, *setting("no_proxy").lower().replace(",", " ").split()]
     if not proxy or any(_covers(entry, address.hostname or "", address.port) for entry in exceptions):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"

@@ -26,7 +26,9 @@ def tokens_of(api: Api, usage: object) -> Tokens:
         return Tokens(input=sent, cached=cached, cache_write=written, output=count_at(usage, "output_tokens"))
     inward, outward = ("prompt", "completion") if api == "chat" else ("input", "output")
     sent = count_at(usage, f"{inward}_tokens")
-    cached = min(sent, count_at(usage, f"{inward}_tokens_details", "cached_tokens"))
+    # Some compatible providers have names of their own for the cached part.
+    places = ((f"{inward}_tokens_details", "cached_tokens"), ("cached_tokens",), ("prompt_cache_hit_tokens",))
+    cached = min(sent, max(count_at(usage, *place) for place in places))
     written = min(sent - cached, count_at(usage, f"{inward}_tokens_details", "cache_write_tokens"))
     # Some compatible providers show reasoning in the total only.
     output = max(count_at(usage, f"{outward}_tokens"), count_at(usage, "total_tokens") - sent)

@@ -75,7 +75,7 @@ class Tunnels:
             raise _NoTunnelError(503, f"This worker has {MOST_TUNNELS} connections open already")
         target = _target(wanted)
         self._enforce(caller, target, self._rules.refusal_by_name(target))
-        proxy = None if target.is_loopback else proxy_for(f"https://{target}", self._environ)
+        proxy = proxy_for(f"https://{target}", self._environ)
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT):
                 addresses = await _resolve(target, may_fail=proxy is not None)

@@ -13,6 +13,7 @@ IDENTITY = ("-c", "user.name=Agensh", "-c", "user.email=agensh@localhost")
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
 # Looking at the user's repository must neither write its index nor run its programs.
 _HANDS_OFF = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
+_ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
 _BY_COMMIT = ("-c", "protocol.version=2")
 """Older protocols fetch only what a ref points at."""
 
@@ -24,9 +25,7 @@ def git(folder: Path, *arguments: str | Path) -> str:
     from git import Git  # GitPython is slow to import, and fails to where git is missing.
 
     command = ["git", "-C", str(folder), *_HANDS_OFF, *_BY_COMMIT, *map(str, arguments)]
-    status, output, errors = Git().execute(
-        command, with_extended_output=True, with_exceptions=False, env={"GIT_TERMINAL_PROMPT": "0"}
-    )
+    status, output, errors = Git().execute(command, with_extended_output=True, with_exceptions=False, env=_ENV)
     if status:
         reason = re.search(r"^(?:fatal|error): (.+)", errors, re.MULTILINE)
         raise GitError(one_line(reason[1] if reason else errors or f"git exited with {status}", 300).rstrip(".") + ".")

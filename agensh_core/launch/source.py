@@ -24,6 +24,8 @@ def inspect(repo: str) -> Source:
         return Source(repo, _remote_head(repo))
     top = _top(Path(repo))
     head = ask(top, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+    if ask(top, "config", "--get-regexp", r"^remote\..*\.promisor$", "true"):
+        raise InputError(f"{top} is a partial clone, which lacks old files. Name a full clone or its URL with --repo.")
     warnings = [*_left_out(top), *(_unsupported(top) if head else ())]
     if not Path(repo).samefile(top):
         warnings.insert(

@@ -22,6 +22,7 @@ async def main(address: str, workspace: Path, home: Path, options: list[str]) ->
     os.environ["AGENSH_PYTHON"] = sys.executable
     # A runner from a toolkit is isolated, so any PYTHONPATH there is the image's own.
     os.environ["AGENSH_PYTHONPATH"] = "" if sys.flags.isolated else os.environ.pop("PYTHONPATH", "")
+    os.environ["GIT_LFS_SKIP_SMUDGE"] = "1"  # The hub serves no LFS objects, and asking for them fails a checkout.
     adopt_orphans()
     if task := asyncio.current_task():
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)

@@ -55,7 +55,10 @@ def _pause(state: State) -> ev.RunPaused | ev.RunEnding | None:
         way_on = "agensh resume --budget AMOUNT" if state.headless else "agensh budget AMOUNT"
         return pause(state, "budget", f"{reason} Raise it with: {way_on}")
     for worker in state.workers.values():
-        if (call := worker.last_fault) and call.fault in ("refused", "quota"):
+        call = worker.last_fault
+        # Once the key has worked, one 403 is more likely a filter's verdict on what one worker sent.
+        filtered = call and call.status == 403 and state.has_worked and worker.streaks.faults < 3
+        if call and call.fault in ("refused", "quota") and not filtered:
             problem = "refused the key" if call.fault == "refused" else "says that the quota is used up"
             return pause(state, "provider", f"The provider {problem} (HTTP {call.status}): {call.error}")
         if worker.streaks.errors and worker.wants_login:

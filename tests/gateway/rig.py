@@ -126,10 +126,10 @@ async def _serving(gateway):
 
 
 @asynccontextmanager
-async def running(api="chat", **options):
+async def running(api="chat", base_url=None, **options):
     async with AsyncExitStack() as stack:
         provider = await stack.enter_async_context(Provider(api))
-        books = Books(Upstream(f"{provider.url}/v1", api, key=KEY, model="m", price=PRICE))
+        books = Books(Upstream(base_url or f"{provider.url}/v1", api, key=KEY, model="m", price=PRICE))
         gateway = await stack.enter_async_context(Gateway(books, **{"environ": {}} | options))
         url = await stack.enter_async_context(_serving(gateway))
         http = await stack.enter_async_context(aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)))

@@ -238,10 +238,10 @@ async def test_a_bad_body_is_refused_with_its_reason(rig, monkeypatch, data, hea
 async def test_requests_go_through_the_proxy_that_the_environment_names():
     async with Provider("chat") as proxy:
         address = proxy.url.replace("//", "//me:secret@")
-        async with running(environ={"HTTP_PROXY": address}) as rig:
+        async with running(base_url="http://provider.invalid/v1", environ={"HTTP_PROXY": address}) as rig:
             assert await rig.ask(stream=True) == "Hello"
 
-            assert proxy.received[0].target == f"{rig.provider.url}/v1/chat/completions"
+            assert proxy.received[0].target == "http://provider.invalid/v1/chat/completions"
             assert proxy.received[0].headers["proxy-authorization"] == "Basic bWU6c2VjcmV0"
             assert rig.provider.received == []
 

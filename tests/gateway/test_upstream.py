@@ -80,3 +80,8 @@ def test_the_checks_before_a_run_load_nothing_heavy():
     code = "import sys, agensh_core.gateway.prices; print({'aiohttp', 'genai_prices'} & sys.modules.keys())"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60) == "set()\n"
+
+
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1", "[::1]"])
+def test_a_local_provider_is_never_reached_through_a_proxy(host):
+    assert proxy_for(f"http://{host}:11434/v1", {"http_proxy": "proxy.test:3128"}) is None

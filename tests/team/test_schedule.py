@@ -129,3 +129,13 @@ def test_a_done_team_does_not_end_before_one_of_it_has_seen_an_abandoned_claim()
     world.run_for(10)
     assert [turn.worker for turn in world.seen(ev.TurnStarted, cause="news")] == ["w1"]
     assert world.state.ending.reason == "done"
+
+
+def test_a_single_403_does_not_pause_a_team_whose_key_has_worked():
+    world = World()
+    world.spend("w1", 0.01)
+    for _ in range(3):
+        assert world.state.pause is None
+        world.record(ev.ModelCalled(worker="w1", status=403, fault="refused", error="Forbidden"))
+        world.run_for(0)
+    assert world.state.pause.cause == "provider"
