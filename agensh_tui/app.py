@@ -24,7 +24,7 @@ def run_console(run: Run, *, readonly: bool = False) -> None:
         from agensh_core.insight.recording import recording
         from agensh_tui.replay.app import run_replay
 
-        with recording(run.folder) as recorded:
+        with recording(run.folder, tell=print) as recorded:
             run_replay(recorded, seq)
 
 
@@ -49,7 +49,7 @@ class ConsoleApp(ThemedApp[int]):
 
     @cached_property
     def lookout(self) -> Lookout:
-        return Lookout(self.source)
+        return Lookout(self.lens)
 
     def get_default_screen(self) -> MainScreen:
         self.main = MainScreen(self.lens, self.controls)

@@ -79,7 +79,7 @@ class ClaimWatch:
         talks = [(self._live[rival], talk) for rival, talk in claim.rivals.items() if talk]
         if talks and end.cause == "released" and end.actor == claim.worker:
             kept, talk = talks[0]
-            text = f"{claim.worker} and {kept.worker} overlapped; after a DM, {claim.worker} let go"
+            text = f"{claim.worker} left an overlap to {kept.worker}, after a DM"
             yield Moment.at(end, "settled", text, claim.text, (claim.worker, kept.worker), kept.seq, claim.seq, talk)
         elif end.cause == "abandoned" or (end.cause == "released" and claim.pushed):
             keep(self._dropped, claim.id, (claim, end), DROPPED_KEPT)

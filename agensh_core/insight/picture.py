@@ -73,8 +73,9 @@ class Insight:
 class Painter:
     """Keeps an insight at a position that moves either way. Any one thread at a time may use it."""
 
-    def __init__(self, journal: Path) -> None:
-        self._journal = journal
+    def __init__(self, journal: Path, *, rewinds: bool = True) -> None:
+        """Checkpoints make going back quick. A painter that never rewinds is spared them."""
+        self._journal, self._rewinds = journal, rewinds
         self._insight: Insight | None = None
         self._picture = Picture()
         self._checkpoints: dict[int, bytes] = {}
@@ -88,7 +89,7 @@ class Painter:
                 self._insight = insight = self._nearest(seq) or Insight(history.created())
                 for event in history.events(insight.state.seq, min(seq, insight.state.seq + STEP)):
                     insight.apply(event)
-                    if event.seq % self._gap == 0 and event.seq not in self._checkpoints:
+                    if self._rewinds and event.seq % self._gap == 0 and event.seq not in self._checkpoints:
                         self._save(insight)
             self._picture = insight.picture()
         return self._picture

@@ -4,7 +4,7 @@ import asyncio
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -48,7 +48,9 @@ class Recording(Run):
 
 
 @contextmanager
-def recording(folder: RunFolder, *, foreign: bool = False, seekable: bool = True) -> Iterator[Recording]:
+def recording(
+    folder: RunFolder, *, foreign: bool = False, seekable: bool = True, tell: Callable[[str], None] = lambda _: None
+) -> Iterator[Recording]:
     """A foreign folder is never written to. SQLite writes beside a journal even to read it, so that is copied."""
     if not folder.journal.is_file():
         raise InputError(f"{folder.path} is not the folder of a run: it has no {folder.journal.name}.")
@@ -58,10 +60,13 @@ def recording(folder: RunFolder, *, foreign: bool = False, seekable: bool = True
                 scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="agensh-")))
                 folder = _working_copy(folder, scratch / folder.name)
                 if seekable and _lacks_snapshots(folder):
+                    tell(
+                        f"Another version recorded {folder.name}, so all of it is read first. A long run takes a while."
+                    )
                     _make_snapshots(folder)
+            yield stack.enter_context(Recording(folder))
         except sqlite3.DatabaseError as error:
             raise AgenshError(f"The journal of {folder.name} is damaged: {error}. Copy the folder again.") from error
-        yield stack.enter_context(Recording(folder))
 
 
 def _working_copy(original: RunFolder, path: Path) -> RunFolder:

@@ -71,9 +71,9 @@ def _opened(folder: str | None, name: str | None, *, seekable: bool) -> "Abstrac
     from agensh_core.insight.recording import recording
 
     if folder is None:
-        return recording(Run.find(name).folder, seekable=seekable)
+        return recording(Run.find(name).folder, seekable=seekable, tell=show)
     if name is not None:
         raise InputError("Give a folder or --run, not both.")
     if not (path := Path(folder).expanduser()).exists():
         raise InputError(f'There is no folder "{folder}". For a run of this machine, give its name with --run.')
-    return recording(RunFolder(path.resolve()), foreign=True, seekable=seekable)
+    return recording(RunFolder(path.resolve()), foreign=True, seekable=seekable, tell=show)

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from agensh_core import events as ev
+from agensh_core.client import POLL
 from agensh_core.insight.recording import Recording
 from agensh_core.insight.replay import Replay
 from agensh_core.team.state import Claim, State, Worker
@@ -43,6 +44,7 @@ class ReplayApp(ConsoleApp):
         super().__init__(Source(replay, readonly=True))
         self.replay, self.marks = replay, Marks(replay)
         self.lens.replaying = True
+        self._look: tuple[float, ...] = ()
         self._items: dict[int, tuple[object, object]] = {}
         """By depth in the stack: the screen that was last opened there, and its row."""
 
@@ -50,7 +52,7 @@ class ReplayApp(ConsoleApp):
         yield Transport(self.replay, self.marks, self.keys)
 
     def on_mount(self) -> None:
-        self.set_interval(0.1, self._follow_player)
+        self.set_interval(POLL, self._follow_player)
 
     async def on_transport_scrubbed(self, event: Transport.Scrubbed) -> None:
         await self._go_to_time(event.clock)
@@ -96,8 +98,12 @@ class ReplayApp(ConsoleApp):
 
     def _follow_player(self) -> None:
         self.marks.poll()
-        for bar in self.screen_stack[-1].query(Transport) if self.screen_stack else ():
-            bar.sync()
+        replay = self.replay
+        look = replay.playing, replay.speed, replay.now, replay.last.seq, len(self.marks.moments)
+        if look != self._look and self.screen_stack:
+            self._look = look
+            for bar in self.screen.query(Transport):
+                bar.sync()
 
     async def _go_to_event(self, seq: int) -> None:
         self.replay.playing = False

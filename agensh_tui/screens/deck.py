@@ -213,5 +213,7 @@ class Deck(Screen[None], inherit_bindings=False):
             verb = " keep the filter  " if self.focused is self._filter else " send  "
             return [ink.line(("enter", "key"), (verb, "muted"), keymap.hint("back"))]
         wanted = dict.fromkeys((*self.target.advised, *self.pane.rows.hints, "palette"))
+        if self.lens.replaying:
+            wanted.pop("mark", None)  # Its key plays and pauses.
         usable = (key for key in wanted if self.lens.source.steerable or keys.KEYS[key].group not in keys.STEERING)
         return [bars.hints(keymap, usable, ("help", "leave" if self.is_home else "back"), width)]

@@ -128,4 +128,5 @@ class LaneRows(PictureRows[Lane | Group]):
 
 
 def _labelled(name: str, width: int) -> str:
-    return f"╰ {name} ".ljust(width, "┄")[:width]
+    label = f"╰ {name} "
+    return (label if width >= len(label) - 1 else "╰").ljust(width, "┄")[:width]

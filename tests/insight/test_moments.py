@@ -13,7 +13,7 @@ def plot():
 def test_an_overlap_that_is_released_after_a_dm_is_settled(plot):
     story = plot.claim("w1", "src"), plot.claim("w2", "src/a.py"), plot.dm("w1", "w2")
     release = plot.release(story[1])
-    assert plot.moments() == [("w2 and w1 overlapped; after a DM, w2 let go", seqs(*story, release))]
+    assert plot.moments() == [("w2 left an overlap to w1, after a DM", seqs(*story, release))]
 
 
 def test_an_overlap_is_not_settled_by_a_dm_that_came_before_it_or_went_to_someone_else(plot):

@@ -40,7 +40,7 @@ def test_a_team_in_which_everybody_does_the_same_never_has_a_specialist(size):
     assert {(role.worker, role.name) for role in plot.picture().roles} == {(name, "builder") for name in plot.names}
 
 
-def test_work_that_is_shared_at_random_rarely_looks_like_a_speciality():
+def test_most_teams_that_share_work_at_random_never_seem_to_have_a_specialist():
     assert sum(bool(bustle(seed, 300, workers=16).specialists()) for seed in range(10)) <= 2
 
 
