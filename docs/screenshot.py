@@ -6,6 +6,8 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from agensh_core.client import Run, View
@@ -42,16 +44,28 @@ def self_contained(svg: str) -> str:
     return svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
 
 
-def main() -> None:
+@contextmanager
+def scratch_home() -> Iterator[None]:
+    """Keeps the user's runs, theme and keys out of a picture."""
     with tempfile.TemporaryDirectory(prefix="agensh-") as home:
         os.environ["AGENSH_HOME"] = home
         os.environ.pop("NO_COLOR", None)
-        subprocess.run([sys.executable, "-m", "agensh_tui", "demo", "--detach"], check=True)
-        with Run.find() as run:
-            try:
-                picture = asyncio.run(best_picture(run))
-            finally:
-                run.stop()
+        yield
+
+
+@contextmanager
+def demo(*flags: str) -> Iterator[Run]:
+    subprocess.run([sys.executable, "-m", "agensh_tui", "demo", "--detach", *flags], check=True)
+    with Run.find() as run:
+        try:
+            yield run
+        finally:
+            run.stop()
+
+
+def main() -> None:
+    with scratch_home(), demo() as run:
+        picture = asyncio.run(best_picture(run))
     if not picture:
         sys.exit("The demo ended before there was anything to show.")
     Path(__file__).with_name("console.svg").write_text(self_contained(picture), encoding="utf-8")
