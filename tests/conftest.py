@@ -25,7 +25,7 @@ def prepare(tmp_path):
             model = stack.enter_context(ScriptedModel(scripts, check_history=check_history))
             team = Team(tmp_path / f"team{next(numbers)}", model)
             stack.callback(team.close)
-            if harness := config.get("harness"):
+            if (harness := config.get("harness")) and config.get("runtime") != "compose":
                 team.env["PATH"] += f"{os.pathsep}{require_harness(harness)}"
             team.env |= env or {}
             return team.configure(**config, env=list(env or ()))

@@ -11,6 +11,7 @@ import pytest
 
 from agensh_core import events as ev
 from tests.runtimes.rig import alive, fetch, linux_only, python, require_bwrap, web_server
+from tests.support.docker import in_containers
 from tests.support.model_server import ScriptedModel
 from tests.support.team import Team, by_hand, git
 
@@ -20,9 +21,11 @@ OWN_TOKEN = {"Authorization": "Bearer $AGENSH_TOKEN"}
 CONNECT = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1]); print('connected')"
 
 
-@pytest.fixture(scope="module", params=["bubblewrap"])
+@pytest.fixture(scope="module", params=["bubblewrap", "compose"])
 def containment(request):
     """The settings that contain a team."""
+    if request.param == "compose":
+        return in_containers()
     require_bwrap()
     return {"sandbox": True}
 
@@ -225,13 +228,15 @@ def test_a_planted_hook_or_setting_runs_only_inside(start, containment, tmp_path
     assert "unsaved" in team.show("w1/unfinished:README.md")
     assert not escaped.exists()
 
-    git(team.run.folder.workplace("w1") / "repo", "diff")
-    assert escaped.exists()
+    if (clone := team.run.folder.workplace("w1") / "repo").exists():  # A container's is in a volume.
+        git(clone, "diff")
+        assert escaped.exists()
 
 
 @pytest.mark.parametrize("victim", ["sandbox", "hub"])
-def test_no_process_of_a_sandbox_outlives_a_kill(start, containment, victim):
-    team = start(**containment)
+def test_no_process_of_a_sandbox_outlives_a_kill(start, victim):
+    require_bwrap()
+    team = start(sandbox=True)
     team.player("w1").shell("env -i setsid sleep 601 & (setsid sleep 601 &)")
     everything = psutil.Process(team.run.folder.hub().pid).children(recursive=True)
     sandbox = next(process for process in everything if process.name() == "bwrap")

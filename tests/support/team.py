@@ -21,6 +21,7 @@ import psutil
 
 from agensh_core.client import Run, View
 from agensh_core.folder import RunFolder
+from tests.support import docker
 from tests.support.model_server import ScriptedModel
 
 PATIENCE = 90
@@ -98,6 +99,8 @@ class Team:
             "provider": {"base_url": self.model.base_url(api), "api_key_env": "MODEL_KEY", "api": api},
         }
         settings = defaults | settings | {"schedule": {"stagger": "0s"} | settings.get("schedule", {})}
+        if settings.get("runtime") == "compose":
+            docker.equip(self)
         lines = [f"{key} = {toml(value)}\n" for key, value in settings.items() if value is not None]
         (self.root / "team.toml").write_text("".join(lines))
         return self
@@ -189,6 +192,7 @@ class Team:
             for process in self.processes():
                 with suppress(psutil.Error):
                     process.kill()
+            docker.clear(self)
         assert "Traceback" not in self.log, self.log
 
 

@@ -3,10 +3,11 @@
 import asyncio
 import hashlib
 import re
+import socket
 import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 import docker
+from docker.constants import DEFAULT_DOCKER_API_VERSION
 from docker.errors import APIError, DockerException, NotFound
 from requests import RequestException
 
@@ -30,6 +32,7 @@ _NO_PERMISSION = (
     "You have no permission to use Docker's socket. Join its group with `sudo usermod -aG docker $USER` and log in"
     " again, or use rootless Docker."
 )
+_ELSEWHERE = "Docker's engine is on another machine. Start Agensh there, or change DOCKER_HOST or the Docker context."
 _NO_ENGINE = "No Docker engine answers{}. Install or start Docker, and check it with `docker info`."
 
 
@@ -71,15 +74,15 @@ class Engine:
     @classmethod
     def find(cls, environ: Mapping[str, str]) -> Self:
         """It blocks."""
-        host = environ.get("DOCKER_HOST", "")
-        if host.startswith("ssh:") or urlsplit(host).hostname not in (None, "localhost", "127.0.0.1", "::1"):
-            raise InputError(f"The engine at {host} is on another machine. Start Agensh there, or unset DOCKER_HOST.")
         try:
+            path = _local_socket(environ)
             client = docker.from_env(environment=dict(environ), timeout=TIMEOUT, max_pool_size=CALLS_AT_ONCE + 4)
-            return cls(client, _machine(client))
-        except (DockerException, RequestException) as error:
-            problem = _NO_PERMISSION if "PermissionError" in str(error) else _NO_ENGINE.format(host and f" at {host}")
-            raise InputError(problem) from error
+            return cls(client, _machine(client, path))
+        except PermissionError as error:
+            raise InputError(_NO_PERMISSION) from error
+        except (DockerException, OSError) as error:
+            host = environ.get("DOCKER_HOST")
+            raise InputError(_NO_ENGINE.format(f" at {host}" if host else "")) from error
 
     def close(self) -> None:
         self._threads.shutdown(wait=False)
@@ -135,9 +138,24 @@ def explained(error: Exception) -> DockerError:
     return DockerError(f"Docker does not answer: {one_line(str(error), 200)}")
 
 
-def _machine(client: docker.DockerClient) -> Machine:
+def _local_socket(environ: Mapping[str, str]) -> Path | None:
+    """Knock before the SDK does, which leaks a socket that fails to connect and buries the reason."""
+    if environ.get("DOCKER_HOST", "").startswith("ssh:"):
+        raise InputError(_ELSEWHERE)
+    # Given a version, it connects to nothing.
+    with closing(docker.from_env(environment=dict(environ), version=DEFAULT_DOCKER_API_VERSION)) as client:
+        if urlsplit(client.api.base_url).hostname not in ("localhost", "127.0.0.1", "::1"):
+            raise InputError(_ELSEWHERE)
+        if not (path := getattr(client.api.get_adapter(client.api.base_url), "socket_path", None)):
+            return None
+    with socket.socket(socket.AF_UNIX) as knock:
+        knock.settimeout(TIMEOUT)
+        knock.connect(path)
+    return Path(path).resolve()
+
+
+def _machine(client: docker.DockerClient, path: Path | None) -> Machine:
     info, version = client.info(), client.version()
-    socket = getattr(client.api.get_adapter(client.api.base_url), "socket_path", None)
     security = " ".join(info.get("SecurityOptions") or ())
     return Machine(
         version=version["Version"],
@@ -147,5 +165,5 @@ def _machine(client: docker.DockerClient) -> Machine:
         has_limits=all(info.get(limit) for limit in ("MemoryLimit", "CpuCfsQuota", "PidsLimit")),
         is_virtual=sys.platform != "linux" or "Docker Desktop" in info["OperatingSystem"],
         maps_users="rootless" in security or "userns" in security,
-        socket=Path(socket).resolve() if socket else None,
+        socket=path,
     )

@@ -69,7 +69,7 @@ async def prepare(yard: Yard, recipe: Recipe) -> str:
         except GoneError:
             yard.step(f"Installing the {recipe.name} toolkit, which later runs reuse")
             is_ours = True
-            await engine.call(engine.api.create_volume, volume, labels={LABEL: recipe.name})
+            await engine.call(engine.api.create_volume, volume, labels={LABEL: builder.name})
         arguments, mounts = (str(recipe.folder), recipe.kind, recipe.command), [Mount(str(recipe.folder), volume)]
         if log := await yard.chore("toolkit", builder, _SCRIPT, arguments, mounts, network="bridge", archive=source):
             raise DockerError(
