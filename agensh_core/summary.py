@@ -18,6 +18,7 @@ class WorkerStatus(ev.Value):
     """Some of its tokens are a guess, or were reported by the harness and not seen on the wire."""
     turns: int
     life: int
+    node: str | None
     diagnosis: ev.Diagnosis | None
 
 
@@ -97,6 +98,7 @@ def _worker(state: State, worker: Worker, now: float, alive: bool) -> WorkerStat
         estimated=worker.spend.estimated,
         turns=worker.turns,
         life=worker.life,
+        node=worker.node,
         diagnosis=worker.diagnosis if alive else None,
     )
 

@@ -138,6 +138,15 @@ class Containers(Table):
         return self
 
 
+class Cluster(Table):
+    address: Annotated[str, Field(pattern=r"^([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}$")] = "127.0.0.1:6379"
+    """The head of a running cluster, as `HOST:PORT`. The hub must be on one of its nodes."""
+    hub_address: Annotated[str, Field(pattern=r"^[\w.:-]+$")] | None = None
+    """The address of this machine at which nodes reach the hub. Default: the one that Ray knows it by."""
+    hub_port: Port | None = None
+    """The port at which they do. Default: a free one."""
+
+
 class Group(Table):
     """Workers that share a harness, a model and a provider."""
 
@@ -198,8 +207,11 @@ class Config(Group):
     """Unstick workers without being asked: nudge, then interrupt, then restart."""
     permissions: Literal["allow", "ask", "deny"] = "allow"
     """How a harness's permission request is answered. `ask` waits for the operator."""
-    runtime: Literal["auto", "local", "compose"] = "auto"
-    """`local` runs workers as processes, and `compose` in containers. `auto` is `compose` where no sandbox starts."""
+    runtime: Literal["auto", "local", "compose", "ray"] = "auto"
+    """`local` runs workers as processes, `compose` in containers, and `ray` on a cluster's nodes.
+    `auto` is `local`, or `compose` where no sandbox starts."""
+    workers_per_node: int = Field(default=64, ge=1, le=MOST_WORKERS)
+    """The most workers on one node of a Ray cluster."""
     image: ImageName = "python:3.13.7-bookworm"
     """The image of a worker's container. Any with git and glibc will do."""
     sandbox: bool = True
@@ -228,6 +240,8 @@ class Config(Group):
     """What a PR needs before it lands."""
     compose: Containers = Containers()
     """The containers of the `compose` runtime."""
+    ray: Cluster = Cluster()
+    """The cluster of the `ray` runtime."""
     gitea: Service = Service()
     """The Gitea that shows the run's branches and PRs."""
     mattermost: Service = Service()

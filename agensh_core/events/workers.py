@@ -71,6 +71,8 @@ class WorkerReady(WorkerEvent):
     type: str = "worker_ready"
     session: str
     fresh: bool
+    node: str | None = None
+    """Where this life runs, on a cluster."""
 
 
 class ToolsConnected(WorkerEvent):

@@ -72,7 +72,7 @@ class Link:
         """Read from the runner until it is gone or breaks the protocol."""
         bucket = Bucket(BURST, BYTES_A_SECOND)
         try:
-            while (message := await self._socket.receive())["type"] == "websocket.receive":
+            while (message := await self._socket.receive())["type"] == "websocket.receive" and not self.lost:
                 if data := message.get("bytes"):
                     for count, line in enumerate(data[1:].splitlines(), 1):
                         self.on_line(data[:1], line)
@@ -84,6 +84,11 @@ class Link:
         except ValidationError:
             pass
         finally:
+            self.drop()
+
+    def drop(self) -> None:
+        """Give the runner up for lost."""
+        if not self.lost:
             self.lost = True
             for reply in self._replies.values():
                 if not reply.done():

@@ -41,15 +41,14 @@ class Conversation:
     async def aclose(self) -> None:
         await self._session.close()
 
-    async def open(self, place: Place, mode: str | None) -> None:
+    async def open(self, place: Place, mode: str | None, node: str | None) -> None:
         earlier = self._worker.session
         tools = None if self._state.config.baseline else f"{place.url}/mcp"
         await self._session.open(place.workspace, tools, place.token, earlier=earlier, mode=mode)
         await self._link.settle()
         if not turns.leaving(self._state, self._worker):  # An order for a fresh context must not be undone.
-            self._journal.record(
-                ev.WorkerReady(worker=place.worker, session=self._session.id, fresh=self._session.id != earlier)
-            )
+            fresh = self._session.id != earlier
+            self._journal.record(ev.WorkerReady(worker=place.worker, session=self._session.id, fresh=fresh, node=node))
 
     async def next_cause(self) -> ev.TurnCause | None:
         """Wait until a turn is due. None means that this life is over."""

@@ -1,5 +1,6 @@
 """Wires the hub's parts together."""
 
+import asyncio
 import os
 import secrets
 from collections.abc import Callable, Mapping
@@ -46,11 +47,10 @@ async def run_hub(
     repository = Repository(folder.repository)
     branches = Branches(journal, repository)
     post = PostOffice(journal, Notices(journal, Prompts(config.prompts)), _secret(folder))
-    runtime = runtime_for(
-        Site(
-            config, folder, address.door, environ, state.scripted, lambda text: journal.record(ev.StepTaken(text=text))
-        )
+    site = Site(
+        config, folder, address.door, environ, state.scripted, lambda text: journal.record(ev.StepTaken(text=text))
     )
+    runtime = await asyncio.to_thread(runtime_for, site, state)
 
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context

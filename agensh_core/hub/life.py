@@ -78,7 +78,7 @@ class Life:
         identity = {"AGENSH_WORKER": worker.id, "AGENSH_TOKEN": place.token, "AGENSH_MODEL_URL": hello.url}
         await self._journal.until(lambda: not turns.held(self._state, worker))
         await self.link.spawn(how.argv, {**self._services.env, **how.env, **identity})
-        await talk.open(place, how.mode)
+        await talk.open(place, how.mode, self._runner.node)
 
     async def _checkpoint(self) -> None:
         async with self._saving:

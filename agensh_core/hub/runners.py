@@ -5,6 +5,7 @@ import secrets
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
 from starlette.websockets import WebSocket
 
@@ -16,11 +17,19 @@ from agensh_core.tasks import first
 CONNECT_TIMEOUT = 300
 
 
+@runtime_checkable
+class Spread(Protocol):
+    """A runtime with more than one machine."""
+
+    def node_of(self, name: str) -> str | None: ...
+
+
 @dataclass(frozen=True)
 class Runner:
     token: str
     link: Link
     ended: Awaitable[Exit]
+    node: str | None = None
 
     async def last_breath(self) -> Exit | None:
         """Why the link was lost, if the runtime can tell."""
@@ -47,10 +56,13 @@ class Runners:
             async with self._runtime.runner(name, token) as ended:
                 try:
                     await first(arrival, ended, asyncio.sleep(CONNECT_TIMEOUT))
+                    gone = asyncio.ensure_future(ended)
                     if not arrival.done():
-                        gone = asyncio.ensure_future(ended)
                         raise WorkerError(gone.result().reason if gone.done() else "its runner never reached the hub")
-                    yield Runner(token, arrival.result(), ended)
+                    link = arrival.result()
+                    gone.add_done_callback(lambda _: link.drop())  # A lost machine closes no connection.
+                    node = self._runtime.node_of(name) if isinstance(self._runtime, Spread) else None
+                    yield Runner(token, link, ended, node)
                 finally:
                     del self._names[token]
         finally:

@@ -95,6 +95,8 @@ class Worker:
     briefed: bool = False
     """Its context holds the briefing."""
     ready_at: float = 0.0
+    node: str | None = None
+    """Where its harness last ran, on a cluster."""
     has_tools: bool = False
     commit: str = ""
     """Its newest commit."""

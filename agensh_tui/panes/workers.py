@@ -13,6 +13,7 @@ from agensh_tui.widgets.rows import Rows, Subject
 
 _URGENCY = {state: rank for rank, state in enumerate(ink.STATES)}
 _SLOTS = 6
+_LONGEST_NODE = 15
 
 
 class WorkerRows(Rows[Worker]):
@@ -31,10 +32,13 @@ class WorkerRows(Rows[Worker]):
         "mark",
         "money",
     )
-    orders = ("name", "state", "cost", "age")
+    orders: tuple[str, ...] = ("name", "state", "cost", "age")
 
     def __init__(self, lens: Lens) -> None:
         self.lens, self.source = lens, lens.source
+        self._node_width = 0
+        if self.source.state.config.runtime == "ray":
+            self.orders = ("name", "node", *self.orders[1:])
 
     def items(self) -> Sequence[Worker]:
         source, problems = self.source, self.lens.problems_only
@@ -42,8 +46,12 @@ class WorkerRows(Rows[Worker]):
         activities, workers = source.activities, source.state.workers
         if problems:
             return [workers[name] for name in source.problems() if self.matches(workers[name])]
+        nodes = sorted({worker.node for worker in workers.values() if worker.node}, key=lambda node: (len(node), node))
+        places = {node: place for place, node in enumerate(nodes)}
+        self._node_width = min(max(len(nodes[-1]), len("node")), _LONGEST_NODE) + 1 if nodes else 0
         ranks: dict[str, Callable[[Worker], float | tuple[float, float]]] = {
             "name": self.key,
+            "node": lambda worker: places.get(worker.node or "", len(places)),
             "state": lambda worker: _URGENCY[activities[worker.id].state],
             "cost": lambda worker: (-worker.spend.dollars, -worker.spend.tokens.total),
             "age": lambda worker: source.now if (since := activities[worker.id].since) is None else since,
@@ -55,13 +63,13 @@ class WorkerRows(Rows[Worker]):
 
     def words(self, item: Worker) -> str:
         activity = self.source.activities[item.id]
-        return f"{item.id} {activity.state} {activity.reason}"
+        return f"{item.id} {activity.state} {activity.reason} {item.node or ''}"
 
     def subject(self, item: Worker) -> Subject:
         return Subject(item.id)
 
     def heading(self, width: int) -> list[Text]:
-        heading = self._columns(width, "", "state", "doing", "for", "tokens", "cost", "")
+        heading = self._columns(width, "", "node", "state", "doing", "for", "tokens", "cost", "")
         heading.stylize("muted")
         return [] if self.lens.problems_only else [heading]
 
@@ -74,6 +82,7 @@ class WorkerRows(Rows[Worker]):
         row = self._columns(
             width,
             ink.line(ink.who(item.id), ("*", "key") if item.id in self.lens.marked else ""),
+            (one_line(item.node or ""), "muted"),
             ink.state(activity.state),
             ink.line(("! ", "warn") if diagnosis and not diagnosis.state else "", (one_line(activity.reason), role)),
             ("" if activity.since is None else stopwatch(source.now - activity.since), "muted"),
@@ -84,8 +93,9 @@ class WorkerRows(Rows[Worker]):
         return [row]
 
     def _columns(self, width: int, *parts: ink.Part) -> Text:
-        name, state, doing, age, tokens, cost, spark = parts
-        left = ink.line(ink.fit(name, cells.name_width(self.source) + 1), ink.fit(state, 11), doing)
+        name, node, state, doing, age, tokens, cost, spark = parts
+        node = ink.fit(node, self._node_width) if self._node_width else ""
+        left = ink.line(ink.fit(name, cells.name_width(self.source) + 1), node, ink.fit(state, 11), doing)
         right = ink.line(
             ink.fit(age, max(4, len(stopwatch(self.source.now))), right=True),
             ink.fit(tokens, 7, right=True),

@@ -12,6 +12,7 @@ Scripts share one event loop in the server's thread, so they can meet at asyncio
 """
 
 import asyncio
+import socket
 import threading
 import time
 from collections import defaultdict
@@ -40,7 +41,7 @@ class ScriptedModel:
     url: str
     """The server's root. `base_url` gives what a provider's settings take."""
 
-    def __init__(self, scripts: Script | Mapping[str, Script], *, key="test-key", check_history=True):
+    def __init__(self, scripts: Script | Mapping[str, Script], *, key="test-key", check_history=True, listener=None):
         self.key: str | None = key
         """None accepts any request."""
         self.served: dict[str | None, Tokens] = defaultdict(Tokens)
@@ -50,7 +51,7 @@ class ScriptedModel:
         self.players: dict[str, Player] = {}
         self.errors: list[BaseException] = []
         """What scripts raised, and requests that no sound harness or gateway would send."""
-        self._scripts = scripts
+        self._scripts, self._listener = scripts, listener
         self._check_history = check_history
 
     def __enter__(self) -> "ScriptedModel":
@@ -99,7 +100,7 @@ class ScriptedModel:
             app.router.add_post(f"/v1/{path}", partial(self._handle, api))
         runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.05, access_log=None)
         await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
+        await web.SockSite(runner, self._listener or socket.create_server(("127.0.0.1", 0)), backlog=1024).start()
         listening.set_result(f"http://127.0.0.1:{runner.addresses[0][1]}")
         await self._closing.wait()
         await runner.cleanup()

@@ -54,7 +54,7 @@ def _live(state: State, worker: Worker, event: ev.WorkerEvent) -> None:
             worker.has_tools, worker.unsaved = False, True
         case ev.WorkerReady():
             worker.phase, worker.since, worker.session = "ready", event.clock, event.session
-            worker.ready_at = event.clock
+            worker.ready_at, worker.node = event.clock, event.node
             if event.fresh:
                 worker.briefed, worker.context = False, None
         case ev.ToolsConnected():
