@@ -72,7 +72,7 @@ def _labels(lens: Lens) -> Text:
     labels = [
         ("scripted", "info", state.scripted),
         ("not contained", "warn", not state.config.sandbox and not state.scripted),
-        ("gate off", "warn", state.config.check and not state.green),
+        ("gate off", "warn", state.config.check and not state.green and not state.ending),
         ("read-only", "info", lens.source.readonly),
         (f"following {lens.followed}", "accent", lens.followed),
         (f"{len(lens.marked)} marked", "accent", lens.marked),
@@ -90,7 +90,8 @@ def _notices(lens: Lens, width: int) -> Iterator[Text]:
 
     if state.ending and (state.ended or source.alive):
         role = "bad" if state.ending.reason == "failed" else "info"
-        yield notice(f"{about.ENDINGS[state.ending.reason]} {state.ending.detail} {state.step}", role, "about")
+        doing = "" if state.ended else f"{state.step or 'Saving unfinished work'}…"
+        yield notice(f"{about.ENDINGS[state.ending.reason]} {state.ending.detail} {doing}", role, "about")
     elif not source.alive:
         yield notice(f"▲ The hub is gone. Carry on with: agensh resume --run {source.run.name}", "bad")
     elif state.pause:

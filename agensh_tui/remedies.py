@@ -24,7 +24,9 @@ def keys_for(source: Source, worker: str) -> tuple[str, ...]:
     if source.asks(worker):
         return ("allow", "deny")
     if (diagnosis := source.diagnosis(worker)) and diagnosis.cure:
-        return (_KEYS[diagnosis.cure],)
+        # What the hub would nudge, a person can give a hint.
+        hint = diagnosis.cure == "wake" and source.state.workers[worker].turn
+        return ("interrupt", "wake") if hint else (_KEYS[diagnosis.cure],)
     return ("restart",) if source.activities[worker].state == "failed" else ()
 
 

@@ -44,6 +44,10 @@ def _risk(file: ConfigFile, key: str, value: Any) -> object:
             own, tops = file.locate("."), [file.locate(path) for path in value if isinstance(path, str)]
             within = [each.resolve() for top in tops if top.is_relative_to(own) for each in top.rglob("*")]
             return [str(each) for each in (*tops, *within) if not each.is_relative_to(own)] or None
+        case "price", _:  # A price of 0 would switch the budget off unseen.
+            return value
+        case "budget", str() if value.strip().lower() == "none":
+            return value
         case "sandbox", _:
             return None if value is True else value
         case "network", _:

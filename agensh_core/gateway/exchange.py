@@ -26,6 +26,8 @@ class Flight:
     """Seconds since the provider's last byte, or since the request was last sent."""
     held: bool
     """It waits in the gateway: for a rate limit to pass, or behind the worker's other requests."""
+    abandoned: bool = False
+    """The harness has hung up, and the reply is read only to be counted."""
 
 
 @dataclass
@@ -55,7 +57,7 @@ class Exchange:
     def sample(self) -> Flight:
         now = time.monotonic()
         heard_at = self._attempt.heard_at if self._attempt else self._came_at
-        return Flight(age=now - self._came_at, silent=now - heard_at, held=self.held)
+        return Flight(age=now - self._came_at, silent=now - heard_at, held=self.held, abandoned=self.outlet.closed)
 
     async def run(self) -> None:
         try:

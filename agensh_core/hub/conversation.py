@@ -4,6 +4,7 @@ import asyncio
 
 from agensh_core import events as ev
 from agensh_core.errors import WorkerError
+from agensh_core.gateway.exchange import MOST_UPSTREAM
 from agensh_core.harness.launch import Place
 from agensh_core.harness.link import Link
 from agensh_core.harness.pipe import Pipe
@@ -64,7 +65,9 @@ class Conversation:
         text = post.prompt(self._worker, cause)
         self._journal.record(ev.TurnStarted(worker=name, cause=cause))
         self._tracker.begin_turn()
-        self._pulse.beat()
+        if len(self._services.gateway.flights(name)) >= MOST_UPSTREAM:
+            self._services.gateway.abort(name)  # Earlier turns' requests would keep this one's waiting.
+        self._pulse.begin_turn()
         prompt = asyncio.ensure_future(self._session.prompt(text))
         try:
             await first(prompt, self._journal.until(self._must_stop))

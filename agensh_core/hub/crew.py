@@ -56,7 +56,7 @@ class Crew:
         if found and found.state == "stuck" and turns.held(self._state, worker):
             return
         same = (found and (found.rule, found.state)) == (known and (known.rule, known.state))
-        reworded = found and known and found.reason != known.reason
+        reworded = found and known and (found.reason, found.evidence) != (known.reason, known.evidence)
         if not same or (reworded and now - self._worded.get(worker.id, 0) >= REWORD_EVERY):
             self._worded[worker.id] = now
             self._journal.record(ev.Diagnosed(worker=worker.id, diagnosis=found))

@@ -54,7 +54,7 @@ class Life:
 
     async def _work(self) -> None:
         secrets = [value for value in self._services.env.values() if len(value) >= SHORTEST_SECRET]
-        secrets += [self._runner.token, self._services.post.marker(self._worker.id)]
+        secrets += [self._runner.token, self._services.post.marker(self._worker.id).removeprefix("news-")]
         wire = WireLog(self._services.folder.transcript(self._worker.id), secrets)
         self._services.post.copy_to(self._worker.id, lambda text: wire.write("injected", text))
         async with aclosing(Conversation(self._worker, self.link, wire, self.pulse, self._services)) as talk:

@@ -19,13 +19,21 @@ class Pulse:
     def __init__(self, worker: Worker, link: Link, journal: Journal, gateway: Gateway) -> None:
         self._worker, self._link, self._journal, self._gateway = worker, link, journal, gateway
         self._heard_at = self._busy_at = journal.now
+        self._turn_began = time.monotonic()
         self._cpu: float | None = None
+        self._command: str | None = None
+
+    def begin_turn(self) -> None:
+        self._turn_began = time.monotonic()
+        self.beat()
 
     def beat(self) -> None:
         self._heard_at = self._journal.now
 
     def vitals(self) -> Vitals:
-        flights, now = self._gateway.flights(self._worker.id), self._journal.now
+        turn_age, now = time.monotonic() - self._turn_began, self._journal.now
+        # Only a request that the harness still waits for can hold it up.
+        flights = [f for f in self._gateway.flights(self._worker.id) if f.age <= turn_age and not f.abandoned]
         if flights:
             self.beat()
         return Vitals(
@@ -33,6 +41,7 @@ class Pulse:
             stream_silent=min((flight.silent for flight in flights if not flight.held), default=None),
             held=any(flight.age > SHORTEST_HOLD for flight in flights) and all(flight.held for flight in flights),
             cpu=self._cpu,
+            command=self._command,
             cpu_quiet=now - self._busy_at,
         )
 
@@ -43,10 +52,12 @@ class Pulse:
         while True:
             await asyncio.sleep(interval)
             if not self._in_doubt(interval):
-                before = self._cpu = None
+                before = self._cpu = self._command = None
                 continue
             with suppress(WorkerError):  # A missed sample is harmless, and a lost link ends the life by another way.
-                used = {p.pid: p.cpu_seconds for p in await self._link.processes() if p.is_command}
+                commands = [process for process in await self._link.processes() if process.is_command]
+                self._command = min(commands, key=lambda process: process.age).command if commands else None
+                used = {process.pid: process.cpu_seconds for process in commands}
                 now = time.monotonic()
                 if before:
                     spent = sum(max(0.0, seconds - before[1].get(pid, 0.0)) for pid, seconds in used.items())

@@ -1,5 +1,6 @@
 """Makes every check that can refuse a run, before anything is created or spent."""
 
+import re
 import resource
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -99,11 +100,17 @@ def check_keys(config: Config, environ: Environ) -> None:
         if name and not environ.get(name, "").strip():
             raise InputError(
                 f"{name} is not set. Export the key, name another variable with --provider.api-key-env,"
-                " or use a subscription with --auth login."
+                " or use a subscription with --auth login, where the harness has one."
             )
         if name in config.env:
             raise InputError(f"env would hand {name} to the workers. Leave it out: the gateway adds the key for them.")
-        Upstream.of(group, environ)
+        if leaked := set(Upstream.of(group, environ).secrets) & {environ.get(passed) for passed in config.env}:
+            raise InputError(f"env would hand the workers {plural(len(leaked), 'secret')} of the provider's headers.")
+        for header, value in group.provider.headers.items():
+            if re.search("authorization|key|token|secret", header, re.IGNORECASE) and "$" not in value:
+                raise InputError(
+                    f"The run would store the header {header}. Write its secret as $NAME, in single quotes."
+                )
 
 
 def settle_budget(config: Config) -> Config:

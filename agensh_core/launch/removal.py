@@ -25,8 +25,8 @@ def losses(run: Run) -> list[str]:
         found.append(f"It has work that was never exported, on {', '.join(branches[:5])}{more}.")
     if not state.ended and any(worker.life for worker in state.workers.values()):
         found.append("It was interrupted, so its workers' clones may hold work that was never saved.")
-    elif unsaved := [worker.id for worker in state.workers.values() if worker.unsaved and worker.turns]:
-        found.append(f"The work of {', '.join(unsaved)} could not be saved, so it is only in this run's clones.")
+    elif state.unsaved:
+        found.append(f"The work of {', '.join(state.unsaved)} could not be saved, so it is only in this run's clones.")
     return found
 
 

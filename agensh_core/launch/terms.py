@@ -19,6 +19,7 @@ def terms(config: Config) -> list[tuple[str, str]]:
         *([("Containers", config.image)] if config.runtime == "compose" else []),
         ("Model", _each(group.model or "the harness's own choice" for group in groups)),
         ("Who pays", _each(_payer(group, config) for group in groups)),
+        *([("Setup", config.setup)] if config.setup else []),
         ("Check", config.check or "none: every merge lands"),
         *([("Score", f"{config.score}, every {span(config.score_every)}")] if config.score else []),
         ("Time", span(config.time)),

@@ -82,7 +82,8 @@ def _steer_run(state: State, now: float, command: do.RunCommand) -> Decision:
             return Decision([started], f"Wrapping up: the run ends in {span(started.deadline - now)}.")
         case do.CancelWrapUp():
             left = span(state.wrap_up.planned - now)
-            return Decision([ev.WrapUpCancelled()], f"Called off the wrap-up: the run ends in {left}.")
+            what = "Called off the wrap-up" if state.wrap_up.cause else "No wrap-up had begun, and now none will"
+            return Decision([ev.WrapUpCancelled()], f"{what}: the run ends in {left}, after a last call.")
         case do.Extend():
             deadline = max(state.deadline, now) + command.by
             return Decision([ev.DeadlineExtended(deadline=deadline)], f"The run ends in {span(deadline - now)}.")

@@ -60,7 +60,8 @@ def _pause(state: State) -> ev.RunPaused | ev.RunEnding | None:
         filtered = call and call.status == 403 and state.has_worked and worker.streaks.faults < 3
         if call and call.fault in ("refused", "quota") and not filtered:
             problem = "refused the key" if call.fault == "refused" else "says that the quota is used up"
-            return pause(state, "provider", f"The provider {problem} (HTTP {call.status}): {call.error}")
+            advice = "For a new key, stop the run, export the key and resume."
+            return pause(state, "provider", f"The provider {problem} (HTTP {call.status}). {advice} {call.error}")
         if worker.streaks.errors and worker.wants_login:
             return pause(state, "provider", f"{worker.id}: {worker.last_error}")
         if not state.has_worked and worker.streaks.errors >= 3 and not (call and call.fault == "rate_limit"):

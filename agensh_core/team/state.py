@@ -270,6 +270,11 @@ class State:
         team = f"w1 to w{len(self.workers)}" if len(self.workers) > 1 else "only w1"
         raise InputError(f'No worker "{name}": this team has {team}.')
 
+    @property
+    def unsaved(self) -> list[str]:
+        """The workers whose clones may hold work that the hub does not."""
+        return [worker.id for worker in self.workers.values() if worker.unsaved and worker.turns]
+
     def claims_of(self, worker: str) -> list[Claim]:
         return [claim for claim in self.claims.values() if claim.worker == worker]
 

@@ -34,6 +34,10 @@ def report(run: Run) -> int:
         show(state.ending.detail)
     show("", *_landed(state, state.ended), *_not_landed(state, state.ended), "", _spent(state))
     show(*_score(run, state), *_organisation(run, state), *_next_steps(state))
+    if state.unsaved:
+        reasons = (warning for warning in state.warnings if "could not be saved" in warning)
+        show("", f"NOT SAVED: the work of {', '.join(state.unsaved)} is only in their clones.", *map(one_line, reasons))
+        return 1
     return _EXIT_CODES.get(state.ending.reason, 0)
 
 
@@ -95,12 +99,14 @@ def _next_steps(state: State) -> list[str]:
             f"It has no local repository to go back to. Export it to a folder with: {export} --to {state.name}"
         )
     else:
-        steps.append(f"Get it as the branch agensh/{state.name} with: {export}")
+        if state.main != state.base:
+            steps.append(f"Get it as the branch agensh/{state.name} with: {export}")
         if state.ended.unfinished:
             steps.append(f"Get the unfinished branches too with: {export} --to {state.name}")
     match state.ending.reason:
         case "budget":
-            steps.append(f"Carry on with: {resume} {'--budget USD' if state.budget else '--token-budget TOKENS'}")
+            in_dollars = state.token_budget is None or state.spend.tokens.total < state.token_budget
+            steps.append(f"Carry on with: {resume} {'--budget USD' if in_dollars else '--token-budget TOKENS'}")
         case "deadline":
             steps.append(f"Carry on with: {resume} --extend 30m")
         case "failed" | "stopped" if any(worker.turns for worker in state.workers.values()):

@@ -120,8 +120,12 @@ def begin(created: Run, headless: bool, detach: bool) -> int:
     with created:
         if headless:
             return watch.headless(created, lambda: start_hub(created.folder, headless=True))
-        start_hub(created.folder)
-        if detach:
-            show(f"Started {created.name}. Watch it with: agensh attach --run {created.name}")
-            return 0
-        return watch.in_console(created)
+        try:
+            start_hub(created.folder)
+            if not detach:
+                return watch.in_console(created)
+        except KeyboardInterrupt:
+            warn(f"{created.name} may have started, and then it spends. End it with: agensh stop --run {created.name}")
+            raise
+        show(f"Started {created.name}. Watch it with: agensh attach --run {created.name}")
+        return 0

@@ -46,6 +46,10 @@ def resume(
 
     with Run.find(run) as found:
         if found.alive:
+            if headless and not View(found).state.headless:
+                raise InputError(
+                    f"{found.name} is live and not headless. Resume it without the flag, or stop it first."
+                )
             send(found.name, *changes, do.Resume(workers=workers))
             return watch.headless(found) if headless else 0
         from agensh_core.launch import revive
@@ -118,7 +122,8 @@ def stop(*, run: RunName = None) -> int:
         if found.alive:
             found.stop()
         ending.report(found)
-        return 0 if View(found).state.ended else 1
+        state = View(found).state
+        return 0 if state.ended and not state.unsaved else 1
 
 
 def _extension(text: str) -> do.Extend:

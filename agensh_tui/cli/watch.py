@@ -17,7 +17,10 @@ def in_console(run: Run, *, readonly: bool = False) -> int:
 
     run_console(run, readonly=readonly)
     view = View(run)
-    if view.alive and not view.state.ended:
+    if view.alive and view.state.ending:
+        show(f"{run.name} is saving its work…")
+        run.stop()
+    elif view.alive:
         show(f"{run.name} goes on without the console.", *ending.ways_back(run))
         return 0
     return ending.report(run)
@@ -36,10 +39,15 @@ def follow(run: Run, start: Callable[[], None], describe: Callable[[ev.Event], s
     with _signals_mean_stop(run) as pass_on:
         start()
         pass_on()
-        show(f"Following {run.name}.{' ' + ending.SCRIPTED if state.scripted else ''}")
-        for event in run.events(state.seq, follow=True):
-            if line := describe(event):
-                show(line)
+        try:
+            show(f"Following {run.name}.{' ' + ending.SCRIPTED if state.scripted else ''}")
+            for event in run.events(state.seq, follow=True):
+                if line := describe(event):
+                    show(line)
+        except BrokenPipeError:  # Nobody reads on, and a team must not spend unseen.
+            if run.alive:
+                run.stop()
+            raise
         return pass_on()
 
 

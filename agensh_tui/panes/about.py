@@ -60,9 +60,9 @@ def _result(source: Source, ended: ev.RunEnded) -> list[Text]:
         text.highlight_regex(r"(?<=\d )(?P<good>\+*)(?P<bad>-*)$")
     unfinished = [ink.line(left.branch, (f"  {plural(left.commits, 'commit')}", "muted")) for left in ended.unfinished]
     name, repo = source.run.name, source.state.config.repo
-    export = f"agensh export --run {name}" + ("" if repo and Path(repo).is_dir() else f" --to {name}")
+    export = f"agensh export --run {name}" + ("" if repo and Path(repo).is_dir() and diffstat else f" --to {name}")
     return [
-        *cells.section("Take the result", [ink.line((export, "strong"))]),
+        *cells.section("Take the result", [ink.line((export, "strong"))] if diffstat or unfinished else []),
         *cells.section("Did not land", unfinished),
         *cells.section("On main", diffstat),
     ]

@@ -202,3 +202,15 @@ def test_a_harness_that_floods_and_prints_garbage_hurts_only_itself(start):
     assert "is merged" in w2.team("pr_merge", number=w2.propose("calm", {"calm.txt": "1"}))
     team.cli("stop")
     assert team.processes() == []
+
+
+def test_a_request_that_a_pause_left_hanging_is_not_blamed_on_the_next_turn(start):
+    team = start(schedule=HASTY)
+    (w1,) = team.players
+    hung = w1.begin("hang")
+    team.cli("pause")
+    team.wait_for(ev.TurnEnded, cancelled=True)
+    assert "Resumed" in team.cli("resume")
+    hung()
+    w1.begin("shell", "sleep 600")
+    assert diagnosis(team, "silent_command").reason.endswith("sleep 600")

@@ -272,8 +272,6 @@ def test_work_that_cannot_be_saved_is_said_so_and_rm_asks_first(start):
     w1.shell("git config filter.x.clean false && git config filter.x.required true")
     w1.shell("echo '* filter=x' > .gitattributes")
 
-    team.cli("stop")
-
-    assert "The work of w1 could not be saved" in team.run.status().warnings[-1]
+    assert "NOT SAVED: the work of w1" in team.cli("stop", code=1)
     assert len([saved for saved in team.state.ended.unfinished if "stash" in saved.branch]) == 2
     assert "The work of w1 could not be saved" in team.cli("rm", "test", code=2)

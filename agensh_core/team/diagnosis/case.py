@@ -20,6 +20,8 @@ class Vitals:
     """A request waits in the gateway for the provider's rate limit."""
     cpu: float | None = None
     """The share of a core that its commands used in the last sample; None when not sampled."""
+    command: str | None = None
+    """The command line of its youngest process in that sample."""
     cpu_quiet: float = 0.0
     """Since a sample last showed its commands busy."""
 

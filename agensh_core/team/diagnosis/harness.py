@@ -2,7 +2,7 @@
 
 from agensh_core.events import Diagnosis
 from agensh_core.team.diagnosis.case import Case
-from agensh_core.text import compact, span
+from agensh_core.text import compact, one_line, span
 
 TOOLS_GRACE = 60.0
 FULL_CONTEXT = 0.9
@@ -87,15 +87,17 @@ def silent_command(case: Case) -> Diagnosis | None:
         return None
     age = case.now - call.started
     cpu = "unknown CPU use" if vitals.cpu is None else f"{vitals.cpu:.0%} CPU"
+    # Some harnesses give only the tool's name, such as "bash".
+    title = one_line(vitals.command, 200) if vitals.command and " " not in call.title else call.title
     busy = vitals.cpu_quiet < case.patience
     if busy and age < 6 * case.patience:
         return None
     return Diagnosis(
         rule="long_command" if busy else "silent_command",
         state=None if busy else "stuck",
-        reason=f"{'busy' if busy else 'silent'} for {span(age)} at {cpu}: {call.title}",
+        reason=f"{'busy' if busy else 'silent'} for {span(age)} at {cpu}: {title}",
         since=call.started,
-        evidence=(f"`{call.title}` has run for {span(age)}", f"no output for {span(vitals.quiet)}", cpu),
+        evidence=(f"`{title}` has run for {span(age)}", f"no output for {span(vitals.quiet)}", cpu),
         remedy="Kill the command, or wake the worker." if call.shell else "Wake it, which interrupts the call.",
         cure="kill" if call.shell else "interrupt",
     )
