@@ -13,6 +13,7 @@ from agensh_core.insight.lanes import Lane, Lanes
 from agensh_core.insight.observations import Moment, MomentKind
 from agensh_core.insight.organisation import Organisation
 from agensh_core.insight.roles import Role
+from agensh_core.insight.scores import Mark, Scores
 from agensh_core.insight.ties import Tie
 from agensh_core.journal.history import History
 from agensh_core.team import fold
@@ -37,6 +38,7 @@ class Picture:
     ties: tuple[Tie, ...] = ()
     lanes: tuple[Lane, ...] = ()
     curve: tuple[Point, ...] = ()
+    scores: tuple[Mark, ...] = ()
     coordination_tokens: int = 0
 
 
@@ -45,6 +47,7 @@ class Insight:
         self.state = fold.begin(created)
         self._organisation, self._lanes = Organisation(created), Lanes(self.state)
         self._curve, self._coordination = Curve(), Coordination()
+        self._scores = Scores(self.state)
 
     def apply(self, event: ev.Event) -> None:
         fold.apply(self.state, event)
@@ -52,6 +55,7 @@ class Insight:
         self._lanes.apply(self.state, event)
         self._curve.apply(self.state)
         self._coordination.apply(event)
+        self._scores.apply(self.state, event)
 
     def picture(self) -> Picture:
         state, organisation = self.state, self._organisation
@@ -66,6 +70,7 @@ class Insight:
             ties=organisation.ties.strongest(),
             lanes=self._lanes.at(state.clock),
             curve=self._curve.at(state),
+            scores=self._scores.marks,
             coordination_tokens=self._coordination.tokens,
         )
 

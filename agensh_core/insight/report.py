@@ -12,7 +12,7 @@ from agensh_core.insight.lanes import Lane
 from agensh_core.insight.observations import Moment, MomentKind, RoleName
 from agensh_core.insight.picture import Insight, Picture
 from agensh_core.insight.roles import Role
-from agensh_core.insight.scores import Mark, Scores, of_commit
+from agensh_core.insight.scores import Mark, of_commit
 from agensh_core.insight.ties import Tie
 from agensh_core.team import status
 from agensh_core.team.state import PullRequest, State
@@ -111,10 +111,8 @@ class Report(ev.Value):
 def compile_report(run: Run) -> Report:
     alive, history = run.alive, run.history
     insight, trouble, files = Insight(history.created()), Counter[str](), Counter[str]()
-    scores = Scores(insight.state)
     for event in history.events(after=1):
         insight.apply(event)
-        scores.apply(insight.state, event)
         match event:
             case ev.PrConflicted():
                 trouble["conflicts"] += 1
@@ -139,8 +137,8 @@ def compile_report(run: Run) -> Report:
         elapsed_seconds=state.clock,
         baseline=state.config.baseline,
         wrap_up_cause=state.wrap_up.cause,
-        score=of_commit(scores.marks, state.main),
-        scores=scores.marks,
+        score=of_commit(picture.scores, state.main),
+        scores=picture.scores,
         merged=state.merged,
         tokens=tokens,
         tokens_estimated=state.spend.estimated,

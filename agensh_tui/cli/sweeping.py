@@ -39,7 +39,7 @@ def _see_through(sweep: Sweep, trial: Trial) -> bool:
         if not sweep.has_finished(trial):
             team = team_name(trial.size) + ", scripted" * sweep.design.scripted
             show("", f"Run {trials.index(trial) + 1} of {len(trials)}: {team}. Watch: agensh attach --run {run.name}")
-            interrupted = watch.follow(run, lambda: loop.set_going(run), _describe)
+            interrupted = watch.follow(run, lambda: loop.set_going(sweep, trial, run), _describe)
             show(_ending(run))
         if interrupted or not sweep.has_finished(trial):
             return False

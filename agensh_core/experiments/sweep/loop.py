@@ -33,9 +33,9 @@ def run_of(sweep: Sweep, trial: Trial) -> Run:
     return create(Plan(config, start=sweep.start), folder.name, scripted=design.scripted)
 
 
-def set_going(run: Run) -> None:
+def set_going(sweep: Sweep, trial: Trial, run: Run) -> None:
     """A hub outlives the sweep that started it. A new one for a run with no time or money left just ends it."""
-    if run.alive:
+    if run.alive or sweep.has_finished(trial):
         return
     revival.check_needs(run.history.state(), os.environ)
     try:
