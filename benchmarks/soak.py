@@ -1,7 +1,7 @@
 """Whether the hub and the console level off: python -m benchmarks.soak [MINUTES [WORKERS]]
 
 Scripted workers, each a real runner and ACP process, write, talk, push and merge through the real gateway, while a real
-console watches on a terminal. Each minute one worker is restarted with a fresh context, in turn.
+console watches on a terminal. Every eight minutes each worker gets a fresh context, where a real one would compact.
 """
 
 import asyncio
@@ -24,6 +24,7 @@ from tests.support.model_server import ScriptedModel
 from tests.support.team import Team
 
 STEP_EVERY = 15
+CONTEXT_MINUTES = 8
 SAMPLES = 10
 
 
@@ -76,7 +77,8 @@ def main(minutes: int = 30, workers: int = 64) -> None:
                 if minute % max(1, minutes // SAMPLES) == 0:
                     held = " | ".join(f"{one.memory_info().rss / 1e6:.0f} | {one.num_fds()}" for one in watched)
                     print(f"| {minute} | {team.state.seq:,} | {team.state.merged:,} | {held} |", flush=True)
-                team.run.send(do.Restart(workers=(f"w{minute % workers + 1}",), fresh=True))
+                due = [f"w{number}" for number in range(1, workers + 1) if (number + minute) % CONTEXT_MINUTES == 0]
+                team.run.send(do.Restart(workers=due, fresh=True))
         finally:
             console.terminate()
             team.close()

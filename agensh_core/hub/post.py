@@ -15,6 +15,8 @@ from agensh_core.team.state import Worker
 from agensh_core.throttle import Bucket
 
 MOST_LETTERS = 100
+NOTES_AFTER_COMPACTION = 30
+"""A fresh or compacted context has lost its old tool results, but some harnesses keep the newest."""
 _OWN_TAG = "\0"
 """Stands for the marker in a stored note, since the journal holds no secrets. No worker's text can carry it."""
 
@@ -146,6 +148,9 @@ class PostOffice:
         moved = receipt.board > worker.board_read or receipt.channel > worker.channel_read
         if moved or receipt.letters or receipt.briefing or more:
             self._journal.record(*more, receipt)
+        if receipt.briefing and (notes := self._boxes[worker.id].notes):
+            for call in list(notes)[:-NOTES_AFTER_COMPACTION]:
+                del notes[call]
 
     def _wrap(self, worker: str, text: str) -> str:
         marker = self.marker(worker)
