@@ -8,7 +8,7 @@ services:
     command: [agensh_core.runtimes.compose.inside.relay, /run/agensh/hub.sock, "7000"]
     working_dir: /
     init: true
-    restart: on-failure
+    restart: unless-stopped
     user: ${AGENSH_USER}
     read_only: true
     cap_drop: [ALL]

@@ -48,7 +48,13 @@ async def run_hub(
     branches = Branches(journal, repository)
     post = PostOffice(journal, Notices(journal, Prompts(config.prompts)), _secret(folder))
     site = Site(
-        config, folder, address.door, environ, state.scripted, lambda text: journal.record(ev.StepTaken(text=text))
+        config,
+        folder,
+        address.door,
+        environ,
+        state.scripted,
+        step=lambda text: journal.record(ev.StepTaken(text=text)),
+        warn=lambda text: journal.record(ev.Warned(text=text)),
     )
     runtime = await asyncio.to_thread(runtime_for, site, state)
 

@@ -34,6 +34,7 @@ class Site:
     scripted: bool
     step: Callable[[str], None]
     """Tells the operator what is being done to start."""
+    warn: Callable[[str], None]
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ async def score_all(original: RunFolder, scratch: RunFolder, door: Path, request
     config = request.config.model_copy(update={"gitea": off, "mattermost": off})
     store.create(scratch.journal, ev.RunCreated(seq=1, name=original.name, config=config, base=request.commits[0]))
     with closing(Journal(scratch.journal)) as journal:
-        runtime = runtime_for(Site(config, scratch, door, os.environ, scripted=False, step=lambda _: None))
+        runtime = runtime_for(Site(config, scratch, door, os.environ, scripted=False, step=_unheard, warn=_unheard))
         runners, repository = Runners(runtime), Repository(original.repository)
         tunnels = Tunnels(journal, load_presets(home() / "presets"), os.environ)
         app = runner_door(runners, GitServer(repository, Branches(journal, repository)), [tunnels.route])
@@ -81,3 +81,7 @@ if __name__ == "__main__":
             asyncio.run(first(score_all(run_folder, folder, Path(sockets, "door/hub.sock"), asked), _hung_up()))
     except AgenshError as error:
         print(one_line(str(error)))
+
+
+def _unheard(_: str) -> None:
+    """Scoring starts no service, and has no journal for the runtime's progress."""

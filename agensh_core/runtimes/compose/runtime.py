@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from agensh_core.bridges.base import Access
-from agensh_core.errors import WorkerError
+from agensh_core.errors import AgenshError, WorkerError
 from agensh_core.folder import home
 from agensh_core.harness.preset import load_presets
 from agensh_core.probes import Gauge
@@ -29,16 +29,19 @@ class ComposeRuntime:
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Mapping[str, Access]]:
         site, presets = self._site, load_presets(home() / "presets")
+        is_new = not (site.folder.compose.exists() or site.folder.transcript("w1").exists())
         async with open_yard(site.config, site.folder, site.environ, site.step) as yard:
-            await yard.engine.clear(yard.run, volumes=False)
+            # Volumes that a new run finds are those of a namesake whose folder was deleted by hand.
+            await yard.engine.clear(yard.run, volumes=is_new)
             holds_work = bool(await yard.engine.volumes(yard.run))
             try:
-                services.check_ports(site.config)
+                if not holds_work:
+                    services.check_ports(site.config)
                 outfit = await assemble(yard, presets)
                 async with open_door(yard, site.door, outfit.settings) as door:
                     workers = Workers(yard, outfit, door)
                     await try_on(yard, workers, presets)
-                    started = await services.start(yard, services.wanted(site.config))
+                    started = await self._start_services(yard, optional=holds_work)
                     for name, access in started.items():
                         site.step(f"{name.title()} is at {access.url}. For its login: agensh open {name}")
                     holds_work, self._workers = True, workers
@@ -48,6 +51,16 @@ class ComposeRuntime:
             finally:
                 self._workers = self._meter = None
                 await uninterrupted(_leave(yard, holds_work))
+
+    async def _start_services(self, yard: Yard, *, optional: bool) -> dict[str, Access]:
+        """Once there is work in the volumes, a service that will not start must not keep anyone from it."""
+        try:
+            return await services.start(yard, services.wanted(self._site.config))
+        except AgenshError as error:
+            if not optional:
+                raise
+            self._site.warn(f"The run goes on without Gitea and Mattermost. {error}")
+            return {}
 
     async def gauges(self) -> list[Gauge]:
         return await self._meter.read() if self._meter else []

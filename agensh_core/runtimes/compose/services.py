@@ -52,7 +52,7 @@ async def start(yard: Yard, names: Sequence[str]) -> dict[str, Access]:
     settings: dict[str, object] = {}
     for part in (part for name in names for part in KINDS[name].parts):
         image = await yard.image(f"compose.{part}_image", _PLATFORMS.get(part))
-        settings |= {f"{part.upper()}_IMAGE": image.name, f"{part.upper()}_ARCHITECTURE": image.architecture}
+        settings |= {f"{part.upper()}_IMAGE": image.name, f"{part.upper()}_ARCHITECTURE": image.architecture or "amd64"}
     try:
         async with asyncio.TaskGroup() as tasks:
             starts = {name: tasks.create_task(_start(yard, name, settings)) for name in names}
