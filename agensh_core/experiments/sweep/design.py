@@ -73,11 +73,12 @@ class Design(Value):
     @property
     def allowance(self) -> str:
         config = self.config
-        money = dollars(config.budget) if config.budget else f"{compact(config.token_budget)} tokens"
+        limits = {dollars(config.budget): config.budget, f"{compact(config.token_budget)} tokens": config.token_budget}
+        money = " or ".join(words for words, limit in limits.items() if limit)
         if self.equal == "money":
             times = " to ".join(dict.fromkeys(span(self.time_for(size)) for size in (max(self.sizes), min(self.sizes))))
             return f"equal money: {money}, with {times} to spend it"
-        limit = f", or until {money} are spent" if config.budget or config.token_budget else ""
+        limit = f", or until {money} are spent" if money else ""
         return f"equal time: {span(config.time)}{limit}"
 
 
