@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 
 import httpx
 import pytest
@@ -16,7 +17,6 @@ from tests.support.mattermost.person import Person
 pytestmark = pytest.mark.timeout(1500)
 OUTAGE = float(os.environ.get("AGENSH_TEST_OUTAGE", "0"))
 """The least seconds for which both services stay down."""
-START_UP = 900
 
 
 def visit(team, service):
@@ -26,6 +26,7 @@ def visit(team, service):
 
 
 def assert_mirrored(team, service):
+    assert [warning for warning in team.state.warnings if service in warning.lower()] == []
     checker = {"gitea": gitea, "mattermost": mattermost}[service]
     checker.assert_mirrors(login(team, service).url, login(team, service).token, team.run)
 
@@ -40,7 +41,7 @@ def test_the_demo_finishes_in_containers_can_be_visited_afterwards_and_leaves_no
     team = prepare(**settings)
     team.env["AGENSH_DEMO_PACE"] = "0"
 
-    printed = team.cli("demo", "--workers=2", "--name=test", "--headless", *as_flags(settings), timeout=START_UP)
+    printed = team.cli("demo", "--workers=2", "--name=test", "--headless", *as_flags(settings))
 
     assert (team.run.status().end_reason, team.state.merged > 3) == ("done", True)
     assert all(step in printed for step in ("Trying the image", "Starting Gitea", "Starting Mattermost"))
@@ -73,7 +74,7 @@ def test_real_harnesses_from_a_toolkit_resolve_a_conflict_and_finish(prepare, ha
         pytest.skip("It needs rg, which the default image lacks.")
     team = prepare(three_changes_to_one_file(), **in_containers(services="gitea"), harness=harness, api=api, workers=3)
 
-    team.cli("run", "--config", team.root / "team.toml", "--name=test", "--headless", timeout=START_UP)
+    team.launch("--headless")
 
     assert team.run.status().end_reason == "done"
     assert team.show("main:CREW.txt").split() == ["w1", "w2", "w3"]
@@ -84,7 +85,6 @@ def test_real_harnesses_from_a_toolkit_resolve_a_conflict_and_finish(prepare, ha
 
 def test_people_reach_workers_once_and_an_outage_of_both_services_stalls_and_loses_nothing(start):
     team = start(**in_containers(services=True), workers=2)
-    team.wait(lambda: team.state.started, START_UP)
     w1, w2 = team.players
     first = w1.propose("first", {"first": "1"})
     catch_up(team)
@@ -99,13 +99,13 @@ def test_people_reach_workers_once_and_an_outage_of_both_services_stalls_and_los
 
     for name in ("gitea", "mattermost"):
         container(team, name).stop()
-    stopped_at = team.run.status().clock
+    stopped_at = time.monotonic()
     while True:
         number = team.state.last_pr + 1
         assert "is merged" in w2.team("pr_merge", number=w2.propose(f"during{number}", {f"during{number}": "1"}))
         w1.team("chat_dm", to="w2", text=f"I saw #{number}")
         team.wait(lambda: all(service.problem for service in team.state.services.values()))
-        if team.run.status().clock >= stopped_at + OUTAGE:
+        if time.monotonic() >= stopped_at + OUTAGE:
             break
     team.wait(lambda: gauge(team, "gitea").state == "exited")
     for name in ("gitea", "mattermost"):

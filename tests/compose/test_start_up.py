@@ -132,7 +132,7 @@ def test_a_stop_while_the_services_start_leaves_nothing(prepare, make_image):
     settings["compose"]["mattermost_image"] = make_image(base="agensh-test/worker", Entrypoint=["sleep", "600"])
     team = prepare(**settings)
     team.launch()
-    team.wait(lambda: "Starting Mattermost" in steps(team), 300)
+    team.wait(lambda: "Starting Mattermost" in steps(team))
     assert set(holdings(team)) == {"containers", "networks", "volumes"}
 
     team.cli("stop")

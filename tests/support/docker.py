@@ -70,6 +70,8 @@ def equip(team):
     """Let a team find Compose and the engine."""
     folder = os.path.dirname(shutil.which("docker")) if OFFICIAL else TOOLS / "compose/bin"  # noqa: PTH120
     team.env |= ENGINE | {"PATH": f"{folder}{os.pathsep}{team.env['PATH']}"}
+    # A first run installs its toolkits, and on a busy machine all containers together get one process's share.
+    team.patience = 400
 
 
 def clear(team):

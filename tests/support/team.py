@@ -82,6 +82,7 @@ class Team:
         }
         self.command = [sys.executable, "-m", "agensh_tui"]
         self.run = Run(RunFolder(root / "state/runs/test"))
+        self.patience = PATIENCE
         self._events = []
 
     def configure(self, *, files=None, api="chat", **settings):
@@ -108,7 +109,7 @@ class Team:
     def launch(self, mode="--detach", *, code=0):
         return self.cli("run", "--config", self.root / "team.toml", "--name", "test", mode, code=code)
 
-    def cli(self, *args, code=0, timeout=240):
+    def cli(self, *args, code=0, timeout=None):
         """Run `agensh`, check its exit code, and return all that it printed."""
         result = subprocess.run(
             [*self.command, *map(str, args)],
@@ -117,7 +118,7 @@ class Team:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=timeout,
+            timeout=timeout or 3 * self.patience,
         )
         assert result.returncode == code, f"{result.stdout}{result.stderr}{self.log}"
         return result.stdout + result.stderr
@@ -147,13 +148,13 @@ class Team:
         found = (event for event in self._events if isinstance(event, kind))
         return [event for event in found if all(getattr(event, key) == value for key, value in fields.items())]
 
-    def wait(self, condition, timeout=PATIENCE):
+    def wait(self, condition, timeout=None):
         def holds():
             if self.model.errors:
                 raise self.model.errors[0]
             return condition()
 
-        return wait_until(holds, self.explain, timeout)
+        return wait_until(holds, self.explain, timeout or self.patience)
 
     def wait_for(self, kind, **fields):
         return self.wait(lambda: self.events(kind, **fields))[-1]
@@ -186,7 +187,7 @@ class Team:
     def close(self):
         try:
             if self.run.alive:
-                self.run.stop(timeout=PATIENCE)
+                self.run.stop(timeout=self.patience)
         finally:
             self.run.close()
             for process in self.processes():
