@@ -36,8 +36,10 @@ def _risks(file: ConfigFile) -> list[str]:
 def _risk(file: ConfigFile, key: str, value: Any) -> object:
     """The value as it takes effect, or None when it is harmless."""
     match key, value:
-        case "provider" | "harness_command" | "env" | "copy" | "mounts" | "image" | "compose", _:
+        case "provider" | "harness_command" | "env" | "copy" | "mounts" | "image" | "compose" | "ray", _:
             return value or None
+        case "runtime", "ray":
+            return value
         case "gitea" | "mattermost", dict():
             return value if "token_env" in value else None
         case "score_files", list():

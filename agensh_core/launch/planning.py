@@ -18,6 +18,7 @@ from agensh_core.harness.preset import Preset, load_presets
 from agensh_core.harness.resolve import resolve
 from agensh_core.launch import git, source
 from agensh_core.launch.terms import login_warnings, terms
+from agensh_core.runtimes.ray import survey as cluster
 from agensh_core.runtimes.survey import Survey, survey
 from agensh_core.text import plural
 
@@ -143,6 +144,8 @@ def check_machine(config: Config, environ: Environ) -> list[str]:
 def survey_runtime(config: Config, environ: Environ) -> Survey:
     if config.runtime == "compose":
         return _survey_docker(config, environ)
+    if config.runtime == "ray":
+        return cluster.survey(config, environ)
     found = survey(config, environ)
     if (config.image, config.compose) != (Config.model_fields["image"].default, Containers()):
         found.warnings.append("This run is local, so `image` and `[compose]` do nothing. Add --runtime compose.")

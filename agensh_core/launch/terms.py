@@ -17,6 +17,7 @@ def terms(config: Config) -> list[tuple[str, str]]:
         ("Repository", without_login(config.repo) if config.repo else "none: the team starts empty (see --repo)"),
         ("Workers", ", ".join(f"{group.workers} × {_harness(group)}" for group in groups) + alone),
         *([("Containers", config.image)] if config.runtime == "compose" else []),
+        *([("Cluster", f"{config.ray.address}, {config.workers_per_node} a node")] if config.runtime == "ray" else []),
         ("Model", _each(group.model or "the harness's own choice" for group in groups)),
         ("Who pays", _each(_payer(group, config) for group in groups)),
         *([("Setup", config.setup)] if config.setup else []),

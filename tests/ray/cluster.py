@@ -33,7 +33,7 @@ _TUNING = {
     "RAY_health_check_timeout_ms": "3000",
     "RAY_health_check_failure_threshold": "3",
     "RAY_enable_worker_prestart": "0",
-    "RAY_raylet_start_wait_time_s": "150",
+    "RAY_raylet_start_wait_time_s": "45",
     "RAY_agent_register_timeout_ms": "150000",
     "RAY_memory_monitor_refresh_ms": "0",
 }
@@ -88,6 +88,7 @@ class Node(Space):
     def __init__(self, name, switch, root):
         super().__init__(*switch.enter(), "unshare", "--net", "--pid", "--fork", "--mount-proc")
         self.name, self.home, self._switch, self._root = name, Path(tempfile.mkdtemp(dir=root)), switch, root
+        self.log = self.home / "ray.log"
         self._port = f"to{self.first.pid}"
         switch.sh(
             f"ip link add name {self._port} type veth peer name eth0 netns {self.first.pid}\n"
@@ -109,7 +110,7 @@ class Node(Space):
             *("--metrics-export-port=7003", "--runtime-env-agent-port=7004"),
         ]
         env = {"PATH": SYSTEM_PATH, "HOME": str(self.home), "LANG": "C.UTF-8", **RAY_ENV, **_TUNING}
-        with (self.home / "ray.log").open("w") as log:
+        with self.log.open("w") as log:
             return subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 
     @property
@@ -164,14 +165,19 @@ class Cluster:
     def complete(self):
         """Start whichever nodes do not live, the head first."""
         for names in (["head"], ["second", "third"]):
-            missing = [name for name in names if not (name in self.nodes and self.nodes[name].lives)]
-            for name in missing:
-                self.nodes[name] = Node(name, self._switch, self._root)
-                self._stack.callback(self.nodes[name].close)
-            starts = {name: self.nodes[name].start_ray() for name in missing}
-            for name, start in starts.items():
-                assert start.wait(2 * PATIENCE) == 0, (self.nodes[name].home / "ray.log").read_text()
+            # Ray's start has fixed time limits, which a busy machine can miss.
+            assert any(self._start(names) for _ in range(3)), [self.nodes[name].log.read_text() for name in names]
         return self
+
+    def _start(self, names):
+        missing = [name for name in names if not (name in self.nodes and self.nodes[name].lives)]
+        for name in missing:
+            self.nodes[name] = Node(name, self._switch, self._root)
+            self._stack.callback(self.nodes[name].close)
+        for name, start in [(name, self.nodes[name].start_ray()) for name in missing]:
+            if start.wait(2 * PATIENCE):
+                self.nodes[name].pull_the_plug()
+        return all(self.nodes[name].lives for name in names)
 
 
 @contextmanager
