@@ -69,7 +69,7 @@ def test_the_network_is_a_word_or_hosts(typed, network):
         ("run --detach", "The team has no goal."),
         ("run add CSV import --detach", "quotes"),
         ("run g --detach --wokers 3", "Did you mean --workers?"),
-        ("run g --detach --image debian", "Unknown option: --image"),
+        ("run g --detach --colour red", "Unknown option: --colour"),
         ("run g --detach --time soon", '--time: "soon" is not a duration.'),
         ("run g --detach --network ofline", 'Did you mean "offline"?'),
         ('run g --detach --harness-command "a \'b"', "--harness-command: No closing quotation."),
