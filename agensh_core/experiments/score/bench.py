@@ -46,6 +46,10 @@ async def score_all(original: RunFolder, scratch: RunFolder, door: Path, request
                 print((await judge.score(commit)).model_dump_json(), flush=True)
 
 
+def _unheard(_: str) -> None:
+    """Scoring starts no service, and has no journal for the runtime's progress."""
+
+
 @contextmanager
 def _scratch_folder(original: RunFolder) -> Iterator[RunFolder]:
     """Always the same one, so that it also clears away what a killed process has left."""
@@ -81,7 +85,3 @@ if __name__ == "__main__":
             asyncio.run(first(score_all(run_folder, folder, Path(sockets, "door/hub.sock"), asked), _hung_up()))
     except AgenshError as error:
         print(one_line(str(error)))
-
-
-def _unheard(_: str) -> None:
-    """Scoring starts no service, and has no journal for the runtime's progress."""

@@ -20,7 +20,8 @@ class Sample(NamedTuple):
 
 def samples(run: Run, every: float) -> list[Sample]:
     """Main at the start, at each multiple of `every` on the run's clock, and at the end. None comes twice."""
-    moves = run.history.latest(ev.PrMerged) or run.history.latest(ev.SnapshotTaken)
+    merges, snapshots = run.history.latest(ev.PrMerged), run.history.latest(ev.SnapshotTaken)
+    moves = merges or snapshots
     last_in_interval = {math.ceil(move.clock / every): Sample(move.clock, move.commit) for move in moves}
     return [Sample(0.0, run.history.created().base), *last_in_interval.values()]
 
