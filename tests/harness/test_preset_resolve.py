@@ -30,9 +30,7 @@ def settle(environ, auth="key", **settings):
 def test_the_one_installed_harness_is_used_with_its_vendor_and_model(machine):
     group = settle(machine("vibe-acp"))
     assert (group.harness, group.model) == ("vibe", "mistral-medium-latest")
-    assert group.provider == Provider(
-        api="chat", base_url="https://api.mistral.ai/v1", api_key_env="MISTRAL_API_KEY"
-    )
+    assert group.provider == Provider(api="chat", base_url="https://api.mistral.ai/v1", api_key_env="MISTRAL_API_KEY")
 
 
 def test_of_several_harnesses_the_first_whose_key_is_set_is_used(machine):
@@ -62,9 +60,7 @@ def test_a_command_alone_has_no_preset_and_goes_to_the_maker_of_its_api(machine)
 
 
 def test_a_command_stands_in_for_a_presets_program(machine):
-    assert (
-        settle(machine("wrapper"), harness="claude", harness_command=["wrapper"]).provider.api == "messages"
-    )
+    assert settle(machine("wrapper"), harness="claude", harness_command=["wrapper"]).provider.api == "messages"
 
 
 def test_a_relative_command_still_means_the_same_file_in_a_workers_clone(machine, tmp_path, monkeypatch):
