@@ -236,7 +236,7 @@ async def test_the_shell_key_lends_the_terminal_to_agensh_shell(stage, console, 
         monkeypatch.setattr(user.app, "suspend", nullcontext)
         await user.press("j", "s")
         await user.until(lambda: commands)
-    assert commands == [[sys.executable, "-m", "agensh_tui", "shell", "w2", "--run", "csv-toolkit"]]
+    assert commands == [[sys.executable, "-P", "-m", "agensh_tui", "shell", "w2", "--run", "csv-toolkit"]]
 
 
 async def test_the_mouse_selects_opens_and_presses_hints(stage, console):
