@@ -1,5 +1,6 @@
 """Whole teams in containers, beside real Gitea and PostgreSQL and the Mattermost stand-in."""
 
+import itertools
 import os
 import stat
 import time
@@ -100,13 +101,14 @@ def test_people_reach_workers_once_and_an_outage_of_both_services_stalls_and_los
     for name in ("gitea", "mattermost"):
         container(team, name).stop()
     stopped_at = time.monotonic()
-    while True:
-        number = team.state.last_pr + 1
-        assert "is merged" in w2.team("pr_merge", number=w2.propose(f"during{number}", {f"during{number}": "1"}))
-        w1.team("chat_dm", to="w2", text=f"I saw #{number}")
-        team.wait(lambda: all(service.problem for service in team.state.services.values()))
+    w2.team("pr_review", number=first, verdict="approve")
+    assert "is merged" in w1.team("pr_merge", number=first)
+    for number in itertools.count():
+        w1.team("chat_dm", to="w2", text=f"Still here, {number}")
         if time.monotonic() >= stopped_at + OUTAGE:
             break
+    team.wait(lambda: all(service.problem for service in team.state.services.values()))
+    assert "is merged" in w2.team("pr_merge", number=w2.propose("during", {"during": "1"}))
     team.wait(lambda: gauge(team, "gitea").state == "exited")
     for name in ("gitea", "mattermost"):
         container(team, name).start()
