@@ -69,8 +69,9 @@ class Supervisor:
         """Get all of the worker's work onto branches in the hub's repository."""
         worker = self._worker
         if worker.unsaved and worker.turns and not (ending := await self._live(rescue=True)).saved:
-            place = f"on {worker.node}" if worker.node else self._services.folder.workplace(worker.id)
-            kept = f"Its clone is kept, and `agensh resume` tries again ({place})."
+            here = self._services.folder.workplace(worker.id)
+            place = f"on {worker.node}" if worker.node else f"in {here}" if here.exists() else "in its volume"
+            kept = f"Its clone is kept {place}, and `agensh resume` tries again."
             self._journal.record(ev.Warned(text=f"The work of {worker.id} could not be saved: {ending.error}. {kept}"))
         try:
             if worker.turns:

@@ -214,3 +214,13 @@ def test_a_request_that_a_pause_left_hanging_is_not_blamed_on_the_next_turn(star
     hung()
     w1.begin("shell", "sleep 600")
     assert diagnosis(team, "silent_command").reason.endswith("sleep 600")
+
+
+def test_a_worker_that_exceeds_its_memory_is_killed_and_says_so(start):
+    team = start(memory="300M")
+    hog = """"$AGENSH_PYTHON" -c 'import signal; held = b"x" * 600_000_000; signal.pause()'"""
+    assert "Your last turn was interrupted" in team.player("w1").shell(hog)
+
+    found = diagnosis(team, "out_of_memory")
+    assert found.reason == "ran out of memory and was killed"
+    assert "limit of 300 MiB" in found.evidence[0]

@@ -15,6 +15,9 @@ from agensh_core.harness.session import Session
 from agensh_core.harness.updates import Tracker
 from agensh_core.harness.wire import WireLog
 from agensh_core.runner import STDOUT
+from agensh_core.team.diagnosis import diagnose
+from agensh_core.team.diagnosis.case import Vitals
+from tests.team.world import World
 
 TRACES = Path(__file__).parents[1] / "support/traces"
 RECORDED = ["claude", "codex", "copilot", "opencode", "gemini"]
@@ -91,6 +94,19 @@ async def test_a_turn_gives_its_tool_calls_and_last_words(play, tmp_path, harnes
     assert (first.shell, "git commit" in first.title, "send_message" in last.title) == (True, True, True)
     assert [event.id for event in playback.events if isinstance(event, ev.ToolFinished)] == list(calls)
     assert "the-token" not in (tmp_path / "w1.jsonl").read_text()
+
+
+@pytest.mark.parametrize("harness", RECORDED)
+async def test_a_sound_turn_raises_no_diagnosis_at_any_point(play, harness):
+    playback = play(lives(f"{harness}-turn")[0])
+    await playback.open()
+    await playback.prompt()
+    world = World(workers=1)
+    world.run_for(0)
+
+    for event in (ev.TurnStarted(worker="w1", cause="start"), *playback.events, ev.TurnEnded(worker="w1")):
+        world.record(event)
+        assert diagnose(world.state, world.state.workers["w1"], Vitals(), world.now) is None
 
 
 @pytest.mark.parametrize("harness", RECORDED)
