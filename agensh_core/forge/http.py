@@ -13,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from agensh_core.forge.branches import SAVED, Branches
+from agensh_core.forge.packer import Packer
 from agensh_core.forge.repository import AT_ONCE, LARGEST_PUSH, TIMEOUT, Repository
 
 MOST_REFS = 1000
@@ -22,6 +23,7 @@ _UPDATE = re.compile(rb"[0-9a-f]{40,64} [0-9a-f]{40,64} ([^\0\n]+)(?:\0(.*))?\n?
 
 class GitServer:
     def __init__(self, repository: Repository, branches: Branches) -> None:
+        self.packer = Packer(repository)
         self._repository = repository
         self._branches = branches
         self._slots = asyncio.Semaphore(AT_ONCE)
@@ -56,6 +58,7 @@ class GitServer:
                 advice = f"you may push only branches named {caller}/...; main moves through pr_open and pr_merge"
                 return _refusal(refs, advice, capabilities)
             result = b"".join([chunk async for chunk in self._run(request, caller, _RECEIVE, body)])
+        self.packer.count_push()
         if any(ref.startswith("refs/heads/") for ref in refs):
             await self._branches.note(caller)
         return result

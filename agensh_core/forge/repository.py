@@ -14,6 +14,8 @@ from agensh_core.errors import GitError
 from agensh_core.text import one_line
 
 MAIN = "refs/heads/main"
+BASE = "refs/base"
+"""Names the starting commit. A clone that knows none of the hub's refs would push the whole history."""
 LARGEST_PUSH = 2 * 1024**3
 TIMEOUT = 600
 AT_ONCE = 16
@@ -21,6 +23,9 @@ _SETTINGS = {
     "core.hooksPath": os.devnull,
     "core.quotePath": "false",
     "core.fsync": "committed,reference",
+    # Packing locks refs for a moment, which on a busy machine can outlast git's own patience.
+    "core.filesRefLockTimeout": "10000",
+    "core.packedRefsTimeout": "10000",
     # Nothing is ever pruned: a commit that was pushed once stays, whatever happens to its branch.
     "gc.auto": "0",
     "maintenance.auto": "false",
@@ -89,8 +94,9 @@ class Repository:
 
     def drop_stale_locks(self) -> None:
         """A git that died with an earlier hub may have left a lock that would block its ref for good."""
-        for lock in (*(self.path / "refs").rglob("*.lock"), *self.path.glob("*.lock")):
-            lock.unlink(missing_ok=True)
+        for pattern in ("refs/**/*.lock", "objects/info/**/*.lock", "*.lock", "packed-refs.new"):
+            for lock in list(self.path.glob(pattern)):
+                lock.unlink(missing_ok=True)
 
     async def git(self, *args: str, env: Mapping[str, str] | None = None) -> str:
         return (await self._run(*args, env=env))[1]

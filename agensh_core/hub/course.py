@@ -12,7 +12,7 @@ from agensh_core.errors import AgenshError
 from agensh_core.experiments.score.judge import Judge
 from agensh_core.experiments.score.keeper import Scorekeeper
 from agensh_core.forge.queue import MergeQueue
-from agensh_core.forge.repository import MAIN
+from agensh_core.forge.repository import BASE, MAIN
 from agensh_core.hub import clockwork
 from agensh_core.hub.checks import Checks
 from agensh_core.hub.crew import Crew
@@ -29,7 +29,8 @@ class Course:
     def __init__(self, services: Services, runtime: Runtime, crew: Crew, checks: Checks, queue: MergeQueue) -> None:
         self._services, self._runtime, self._crew, self._checks, self._queue = services, runtime, crew, checks, queue
         self._journal, self._state, self._repository = services.journal, services.journal.state, services.repository
-        self._scores = Scorekeeper(self._journal, Judge(services.runners, self._state.config, services.env))
+        judge = Judge(services.runners, self._state.config, services.env)
+        self._scores = Scorekeeper(self._journal, judge, services.folder.name)
 
     async def run(self, environ: Mapping[str, str]) -> None:
         await self._essential(self._live(environ))
@@ -55,6 +56,7 @@ class Course:
         """An earlier hub may have died between git and the journal. The journal decides main, and git the branches."""
         self._repository.drop_stale_locks()
         await self._repository.set_ref(MAIN, self._state.main)
+        await self._repository.set_ref(BASE, self._state.base)
         for worker in list(self._state.workers.values()):
             if worker.unsaved:
                 await self._services.branches.note(worker.id)

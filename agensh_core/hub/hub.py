@@ -49,6 +49,7 @@ async def run_hub(
     state, config = journal.state, journal.state.config
     repository = Repository(folder.repository)
     branches = Branches(journal, repository)
+    git = GitServer(repository, branches)
     post = PostOffice(journal, Notices(journal, Prompts(config.prompts)), _secret(folder))
     site = Site(
         config,
@@ -64,7 +65,8 @@ async def run_hub(
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         search = stack.enter_context(closing(Search(folder.journal)))
-        await enter(alongside(journal.beat(), search.keep_up(journal), garbage.collect_by_the_clock()))
+        chores = journal.beat(), search.keep_up(journal), git.packer.run(), garbage.collect_by_the_clock()
+        await enter(alongside(*chores))
         accounts = TeamAccounts(journal, post, environ, await _stand_in(stack) if state.scripted else None)
         runners = Runners(runtime)
         gateway, take_for_model = await enter(open_gateway(journal, accounts, runners, environ))
@@ -93,7 +95,7 @@ async def run_hub(
         )
         tunnels = Tunnels(journal, services.presets, environ)
         shells = Shells(crew, services.env)
-        door = door_app(services, tools.app(), GitServer(repository, branches), [tunnels.route, shells.door_route])
+        door = door_app(services, tools.app(), git, [tunnels.route, shells.door_route])
         control = control_app(journal, [*inspection_routes(crew, runtime), shells.control_route])
         await enter(tools.session_manager.run())
         porch = Porch(await enter(serving(door)), take_for_model, site.warn)

@@ -83,4 +83,5 @@ class Habits:
         await worker.use("board_write", kind="CLAIM", text=f"Write {path}", paths=[path])
         await worker.use("pr_merge", number=await worker.propose(self._team.clone, self._team.git_port, path))
         self._team.books.merges += 1
+        self._team.packer.count_push()
         await worker.use("chat_post", text=f"{path} is on its way to main")

@@ -17,9 +17,12 @@ from agensh_core import garbage
 from agensh_core.client import Run
 from agensh_core.config import Config
 from agensh_core.folder import RunFolder
+from agensh_core.forge.packer import Packer
+from agensh_core.forge.repository import Repository
 from agensh_core.hub.spawn import Orders
 from agensh_core.journal import store
 from agensh_core.launch import source
+from agensh_core.tasks import alongside
 from benchmarks.load.hub import SOCKET
 from benchmarks.load.worker import Books, SimulatedWorker
 from tests.support.team import SYSTEM_PATH, make_repo
@@ -32,6 +35,8 @@ class SimulatedTeam:
     run: Run
     env: dict[str, str]
     clone: Path
+    packer: Packer
+    """Of the clone, which holds every worker's branches."""
     provider: psutil.Process
     provider_port: int
     git_port: int = 0
@@ -79,7 +84,8 @@ async def simulated_team(size: int, **settings: object) -> AsyncIterator[Simulat
             await asyncio.gather(*(worker.runner.prompt for worker in team.workers))
             stack.callback((forwarder := await team.workers[0].door.forward()).close)
             team.git_port = forwarder.sockets[0].getsockname()[1]
-            yield team
+            async with alongside(team.packer.run()):
+                yield team
         finally:
             await asyncio.to_thread(team.run.stop, timeout=600)
             print(team.run.folder.log.read_text(), end="", file=sys.stderr)
@@ -106,7 +112,8 @@ def _prepare(root: Path, stack: AsyncExitStack, size: int, settings: dict[str, o
     base = source.import_head(source.inspect(str(clone)), folder.repository)
     created = ev.RunCreated(seq=1, name=folder.name, config=Config(**config | settings), base=base, empty=False)
     store.create(folder.journal, created)
-    return SimulatedTeam(stack.enter_context(Run(folder)), env, clone, psutil.Process(provider.pid), port)
+    packer = Packer(Repository(clone / ".git"))
+    return SimulatedTeam(stack.enter_context(Run(folder)), env, clone, packer, psutil.Process(provider.pid), port)
 
 
 def _start_hub(team: SimulatedTeam) -> None:

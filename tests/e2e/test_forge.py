@@ -1,6 +1,7 @@
 """Branches, pull requests and merges, as workers meet them."""
 
 from agensh_core import events as ev
+from agensh_core.forge.packer import PUSHES_PER_PACKING
 from tests.support.team import git
 
 
@@ -36,6 +37,18 @@ def test_a_worker_pushes_only_its_own_branches(start):
 
     assert git(team.run.folder.repository, "rev-parse", "main") == main
     assert w1.shell(f"git fetch -q && git show origin/{theirs}:a.txt").strip() == "a"
+
+
+def test_a_clone_that_is_behind_pushes_only_what_is_new_and_many_pushes_are_packed(start):
+    team = start(workers=2, files={f"file{number}": str(number) for number in range(20)})
+    w1, w2 = team.players
+    w1.team("pr_merge", number=w1.propose("a", {"a.txt": "a"}))
+    assert "Total 1 " in w2.shell("git commit -q --allow-empty -m one && git push --progress")
+
+    w2.shell(f"for n in $(seq {PUSHES_PER_PACKING}); do git push -q origin HEAD:refs/heads/w2/copy$n; done")
+    team.wait(lambda: not (team.run.folder.repository / "refs/heads/w1/a").exists())
+    assert len(team.state.workers["w2"].branches) == PUSHES_PER_PACKING + 1
+    assert "is merged" in w2.team("pr_merge", number=w2.propose("b", {"b.txt": "b"}))
 
 
 def test_a_conflict_names_its_files_and_the_way_out_works(start):

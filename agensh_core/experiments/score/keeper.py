@@ -11,8 +11,8 @@ AFTER_A_STOP = 60.0
 
 
 class Scorekeeper:
-    def __init__(self, journal: Journal, judge: Judge) -> None:
-        self._journal, self._state, self._judge = journal, journal.state, judge
+    def __init__(self, journal: Journal, judge: Judge, run: str) -> None:
+        self._journal, self._state, self._judge, self._run = journal, journal.state, judge, run
         self._known = {each.commit: each.value for each in journal.history.latest(ev.Scored)}
         self._next = 0.0
 
@@ -33,7 +33,7 @@ class Scorekeeper:
         try:
             self._keep(await asyncio.wait_for(self._judge.score(state.main), AFTER_A_STOP if stopped else None))
         except TimeoutError:
-            self._keep(self._judge.gap(state.main, f"The run was stopped first. Try: agensh score --run {state.name}"))
+            self._keep(self._judge.gap(state.main, f"The run was stopped first. Try: agensh score --run {self._run}"))
 
     def _is_due(self) -> bool:
         state = self._state
