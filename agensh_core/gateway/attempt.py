@@ -15,9 +15,9 @@ from agensh_core.gateway.batching import Batching
 from agensh_core.gateway.call import Call
 from agensh_core.gateway.errors import RefusedError
 from agensh_core.gateway.faults import Complaint, Fault
-from agensh_core.gateway.limiter import retry_after
 from agensh_core.gateway.meter import Meter
 from agensh_core.gateway.outlet import Outlet
+from agensh_core.gateway.pacing import retry_after
 from agensh_core.gateway.prices import cost_of
 from agensh_core.gateway.sse import Framer
 from agensh_core.gateway.upstream import Upstream

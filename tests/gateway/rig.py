@@ -15,7 +15,7 @@ from starlette.routing import Route
 
 from agensh_core.config.schema import Price
 from agensh_core.gateway.app import Gateway
-from agensh_core.gateway.limiter import Limiters
+from agensh_core.gateway.pacing import TeamPacer
 from agensh_core.gateway.upstream import Upstream
 from tests.gateway.provider import PATHS, Provider
 
@@ -134,7 +134,7 @@ async def running(api="chat", base_url=None, **options):
     async with AsyncExitStack() as stack:
         provider = await stack.enter_async_context(Provider(api))
         books = Books(Upstream(base_url or f"{provider.url}/v1", api, key=KEY, model="m", price=PRICE))
-        gateway = await stack.enter_async_context(Gateway(books, Limiters(), **{"environ": {}} | options))
+        gateway = await stack.enter_async_context(Gateway(books, TeamPacer(), **{"environ": {}} | options))
         url = await stack.enter_async_context(_serving(gateway))
         http = await stack.enter_async_context(aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)))
         yield Rig(api, url, provider, books, gateway, http)

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from agensh_core.gateway.accounts import Accounts
 from agensh_core.gateway.app import Gateway
-from agensh_core.gateway.limiter import Limiters
+from agensh_core.gateway.pacing import TeamPacer
 from agensh_core.hub.gateways import Traffic
 from agensh_core.hub.gateways.pool import Pool
 from agensh_core.hub.gateways.route import model_app
@@ -34,7 +34,7 @@ async def open_gateway(
             yield pool, pool.take
     else:
         async with (
-            Gateway(accounts, Limiters(), environ=environ) as gateway,
+            Gateway(accounts, TeamPacer(), environ=environ) as gateway,
             serving(model_app(gateway, worker_with)) as adopt,
         ):
             yield gateway, lambda connection, _: adopt(connection.dup())

@@ -10,7 +10,7 @@ from typing import Self
 from agensh_core import events as ev
 from agensh_core.gateway.accounts import Accounts
 from agensh_core.gateway.exchange import Flight
-from agensh_core.gateway.limiter import Limiters
+from agensh_core.gateway.pacing import TeamPacer
 from agensh_core.gateway.prices import cost_of
 from agensh_core.gateway.usage import Usage
 from agensh_core.hub.gateways.seat import Seat
@@ -32,10 +32,10 @@ class Pool:
         environ: Mapping[str, str],
     ) -> None:
         self._journal, self._accounts, self._worker_with, self._environ = journal, accounts, worker_with, environ
-        limiters = Limiters()
+        pacer = TeamPacer()
         self._offered: Sequence[Callable[..., object]] = (
             *(worker_with, accounts.upstream, accounts.refusal, accounts.count, accounts.compacted, accounts.notes),
-            *(limiters.wait, limiters.closed_for, limiters.limited, limiters.accepted),
+            *(pacer.wait, pacer.closed_for, pacer.limited, pacer.accepted),
         )
         self._seats: list[Seat] = []
 

@@ -48,29 +48,29 @@ class Pace:
             self._gap = 0.95 * self._gap if self._gap > _NO_GAP else 0.0
 
 
-class Limiter:
+class Line:
     """Lets requests through at the pace, in the order in which they came."""
 
     def __init__(self) -> None:
         self.pace = Pace(Random())
-        self._line = asyncio.Lock()
+        self._turn = asyncio.Lock()
 
     @property
     def closed_for(self) -> float:
         return max(0.0, self.pace.opens_at - time.monotonic())
 
     async def wait(self) -> None:
-        async with self._line:
+        async with self._turn:
             while wait := self.closed_for:  # noqa: ASYNC110 (the opening only ever moves away)
                 await asyncio.sleep(wait)
             self.pace.sent(time.monotonic())
 
 
-class Limiters:
-    """One limiter for each provider, key and model."""
+class TeamPacer:
+    """One line for each provider, key and model."""
 
     def __init__(self) -> None:
-        self._of = defaultdict[Upstream, Limiter](Limiter)
+        self._of = defaultdict[Upstream, Line](Line)
 
     async def wait(self, upstream: Upstream) -> None:
         await self._of[upstream].wait()

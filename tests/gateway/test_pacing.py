@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from agensh_core.gateway import app
-from agensh_core.gateway.limiter import LONGEST_CLOSURE, Limiter, Pace, retry_after
+from agensh_core.gateway.pacing import LONGEST_CLOSURE, Line, Pace, retry_after
 from tests.gateway.provider import SERVED, answering, limiting, whole
 from tests.gateway.rig import running, until
 
@@ -87,12 +87,12 @@ def test_retry_after_is_read_in_each_of_its_forms(headers, seconds):
 
 
 async def test_a_worker_that_asks_again_goes_behind_those_that_wait():
-    limiter, order = Limiter(), []
-    limiter.pace.opens_at = asyncio.get_running_loop().time() + 0.2
+    line, order = Line(), []
+    line.pace.opens_at = asyncio.get_running_loop().time() + 0.2
 
     async def ask(worker, times):
         for _ in range(times):
-            await limiter.wait()
+            await line.wait()
             order.append(worker)
 
     await asyncio.gather(ask("eager", 3), ask("w2", 1), ask("w3", 1))
