@@ -207,3 +207,8 @@ class ModelCalled(WorkerEvent):
     side: bool = False
     """A request for a title or a summary, which is not part of the conversation."""
     seconds: float = 0.0
+
+    @property
+    def answered(self) -> bool:
+        """A model has taken the conversation in, and replied to its end."""
+        return not (self.fault or self.side or self.estimated)

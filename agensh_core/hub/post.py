@@ -122,7 +122,7 @@ class PostOffice:
         items = [
             item
             for item in sorted((*entries, *posts), key=lambda item: item.seq)
-            if item.seq not in waiting and (fresh or not _had(worker, item))
+            if item.seq not in waiting and (fresh or not item.known_to(worker))
         ]
         chosen = self._choose(worker, box, items, via)
         box.left_out += len(items) - len(chosen)
@@ -165,9 +165,3 @@ class PostOffice:
             return ""
         marker = self.marker(worker)
         return f"<{marker}>\n{text.replace(_OWN_TAG, marker)}\n</{marker}>"
-
-
-def _had(worker: Worker, item: news.Item) -> bool:
-    """Whether the worker wrote this item, or got it as a letter."""
-    addressed = item.author == ev.OPERATOR or (item.kind is None and worker.id in item.mentions)
-    return item.author == worker.id or (addressed and item.seq > worker.joined)

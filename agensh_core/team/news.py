@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from agensh_core import events as ev
 from agensh_core.team import chat, paths
-from agensh_core.team.state import Claim
+from agensh_core.team.state import Claim, Worker
 from agensh_core.text import printable
 
 REFILL = 300.0
@@ -44,11 +44,16 @@ class Item:
             author=event.actor,
             kind=entry.kind if entry else None,
             line=line,
-            files=(*named, *(entry.paths if entry else ())),
+            files=tuple({*named, *(entry.paths if entry else ())}),
             cites=tuple(map(int, _CITATION.findall(event.text))),
             mentions=tuple(chat.mentions(event.text)),
             tokens=len(line) // 4 + 1,
         )
+
+    def known_to(self, worker: Worker) -> bool:
+        """Whether the worker wrote it, or the fold put it in the worker's inbox."""
+        addressed = self.author == ev.OPERATOR or (self.kind is None and worker.id in self.mentions)
+        return self.author == worker.id or (addressed and self.seq > worker.joined)
 
 
 def choose(items: Sequence[Item], worker: str, claims: Sequence[Claim], allowance: float) -> list[Item]:
@@ -71,7 +76,7 @@ def choose(items: Sequence[Item], worker: str, claims: Sequence[Claim], allowanc
 
 def proves_receipt(call: ev.ModelCalled, ended: float, sent: float) -> bool:
     """Whether a model has answered to news that was `sent` at this time. A request from before then did not hold it."""
-    return not (call.fault or call.side or call.estimated) and ended - call.seconds >= sent - _ROUNDING
+    return call.answered and ended - call.seconds >= sent - _ROUNDING
 
 
 def headline(entry: ev.EntryWritten) -> str:

@@ -166,7 +166,7 @@ def _count(state: State, worker: Worker, call: ev.ModelCalled) -> None:
     if not call.side:
         worker.last_fault = call if call.fault else None
         worker.streaks.faults = worker.streaks.faults + 1 if call.fault else 0
-    state.has_worked |= not (call.side or call.fault or call.estimated)
+    state.has_worked |= call.answered
     if news.proves_receipt(call, call.clock, worker.doubt_since):
         worker.in_doubt = []
     if worker.turn and not call.side:
