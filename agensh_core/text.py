@@ -46,6 +46,11 @@ def span(seconds: float) -> str:
     return "".join(f"{amount}{unit}" for amount, unit in parts if amount) or "0s"
 
 
+def over(seconds: float) -> str:
+    """The age of something that lasts, in words that stay true while they wait to be read: `over 6m`."""
+    return f"over {span(seconds // 60 * 60 or int(seconds))}"
+
+
 def dollars(amount: float | None) -> str:
     return "$?" if amount is None else f"${amount:,.2f}"
 

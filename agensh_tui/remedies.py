@@ -46,7 +46,7 @@ def report(lens: Lens, worker: str, width: int, *, evidence: int) -> list[Text]:
     """A worker's state and its reason. With a diagnosis, also some of the evidence and the remedy."""
     source, activity = lens.source, lens.source.activities[worker]
     name = ink.line(cells.name(source, worker), ("*" if worker in lens.marked else " ", "key"))
-    age = "" if activity.since is None else f"for {stopwatch(source.now - activity.since)}"
+    age = "" if activity.since is None else f"(for {stopwatch(source.now - activity.since)})"
     lead = ink.line(name, ink.fit(ink.state(activity.state), 11))
     reason, role = headline(source, worker)
     # A worker that is well changes what it does all the time, and what is below should not jump with it.

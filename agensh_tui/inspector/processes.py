@@ -7,11 +7,24 @@ from rich.text import Text
 from agensh_core.probes import ProcessInfo
 from agensh_core.text import one_line, stopwatch
 from agensh_tui import ink
+from agensh_tui.background import Probe
+from agensh_tui.panes.probed import Probed
 
 _DEEPEST = 12
+_WIDTHS = (7, 9, 9, 9)
+_COMMAND_COLUMN = sum(_WIDTHS) + 2
 
 
-def tree(processes: list[ProcessInfo]) -> list[Text]:
+class ProcessRows(Probed[list[ProcessInfo]]):
+    def __init__(self, probe: Probe[list[ProcessInfo]]) -> None:
+        super().__init__("Processes", probe, _tree, "No process is running.")
+
+    def draw(self, item: tuple[int, Text], width: int) -> list[Text]:
+        _, row = item
+        return ink.hang(row[:_COMMAND_COLUMN], [row[_COMMAND_COLUMN:]], width, most=3)
+
+
+def _tree(processes: list[ProcessInfo]) -> list[Text]:
     pids = {process.pid for process in processes}
     children: dict[int | None, list[ProcessInfo]] = defaultdict(list)
     for process in processes:
@@ -30,4 +43,5 @@ def tree(processes: list[ProcessInfo]) -> list[Text]:
 
 
 def _row(*figures: str, command: ink.Part) -> Text:
-    return ink.line(*(ink.fit(figure, 9, right=True) for figure in figures), "  ", command)
+    cells = (ink.fit(figure, width, right=True) for figure, width in zip(figures, _WIDTHS, strict=True))
+    return ink.line(*cells, "  ", command)

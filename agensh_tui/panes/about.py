@@ -5,7 +5,7 @@ from pathlib import Path
 from rich.text import Text
 
 from agensh_core import events as ev
-from agensh_core.text import plural, span, stopwatch
+from agensh_core.text import plural, stopwatch
 from agensh_tui import ink
 from agensh_tui.panes import cells, services
 from agensh_tui.source import Source
@@ -29,7 +29,7 @@ def about_page(source: Source) -> list[Text]:
     gate = "" if state.green else " (it has not passed on main yet, so it stops no merge)"
     facts: dict[str, ink.Part | None] = {
         "state": ink.state(source.run_state),
-        "time": f"{stopwatch(source.now)} of {span(state.deadline)}",
+        "time": f"{stopwatch(source.now)} of {stopwatch(state.deadline)}",
         "spent": f"{cells.tokens(state)} tokens, {cells.cost(state)}{' (simulated)' * state.scripted}",
         "merged": plural(state.merged, "pull request"),
         "team": ", ".join(filter(None, (plural(len(state.workers), "worker"), config.harness, config.model))),

@@ -33,7 +33,7 @@ class Inspector(Deck):
             InjectedRows(source, worker),
             InboxRows(source, worker),
             Probed("Diff", Probe(partial(run.uncommitted, worker), 3), diff_lines, "Nothing is uncommitted."),
-            Probed("Processes", Probe(partial(run.processes, worker), 2), processes.tree, "No process is running."),
+            processes.ProcessRows(Probe(partial(run.processes, worker), 2)),
             RawRows(source, worker, "Stderr", transcript.stderr),
             RawRows(source, worker, "ACP", transcript.traffic),
             TurnRows(lens, worker),

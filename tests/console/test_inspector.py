@@ -91,7 +91,7 @@ async def test_the_diff_and_the_processes_come_from_the_hub(new_stage, console):
         figures = {"age": 65, "cpu_seconds": 1.5, "memory": 2**25, "is_command": parent > 1}
         return {"pid": pid, "parent": parent, "command": command, **figures}
 
-    tree = [process(9, 7, "sleep 600"), process(7, 1, "harness --acp")]
+    tree = [process(9, 7, "sleep 600 " + "and on " * 8 + "to its end"), process(7, 1, "harness --acp")]
     routes = [
         Route("/workers/w1/diff", lambda _: PlainTextResponse("+not yet committed")),
         Route("/workers/w1/processes", lambda _: JSONResponse(tree)),
@@ -104,6 +104,7 @@ async def test_the_diff_and_the_processes_come_from_the_hub(new_stage, console):
         await user.sees("+not yet committed")
         await user.press("5")
         await user.sees("32 MB  harness --acp", "╰ sleep 600")
+        assert user.line("to its end")[: user.line("command").index("command")].strip("│ ") == ""
         await user.press("escape", "j", "enter")
         await user.sees("Inbox")
         await user.press("4")

@@ -2,7 +2,7 @@
 
 from agensh_core.events import Diagnosis
 from agensh_core.team.diagnosis.case import Case
-from agensh_core.text import compact, one_line, span
+from agensh_core.text import compact, one_line, over
 
 TOOLS_GRACE = 60.0
 FULL_CONTEXT = 0.9
@@ -95,9 +95,9 @@ def silent_command(case: Case) -> Diagnosis | None:
     return Diagnosis(
         rule="long_command" if busy else "silent_command",
         state=None if busy else "stuck",
-        reason=f"{'busy' if busy else 'silent'} for {span(age)} at {cpu}: {title}",
+        reason=f"{'busy' if busy else 'silent'} for {over(age)} at {cpu}: {title}",
         since=call.started,
-        evidence=(f"`{title}` has run for {span(age)}", f"no output for {span(vitals.quiet)}", cpu),
+        evidence=(f"`{title}` has run for {over(age)}", f"no output for {over(vitals.quiet)}", cpu),
         remedy="Kill the command, or wake the worker." if call.shell else "Wake it, which interrupts the call.",
         cure="kill" if call.shell else "interrupt",
     )
@@ -114,7 +114,7 @@ def silent_harness(case: Case) -> Diagnosis | None:
         state="stuck",
         reason="its harness is silent, with no command and no model request",
         since=case.now - vitals.quiet,
-        evidence=(f"nothing for {span(vitals.quiet)}",),
+        evidence=(f"nothing for {over(vitals.quiet)}",),
         remedy="Wake it. If it does not answer, it is restarted.",
         cure="interrupt",
     )

@@ -3,7 +3,7 @@
 from agensh_core.events import Diagnosis
 from agensh_core.team import billing
 from agensh_core.team.diagnosis.case import Case
-from agensh_core.text import plural, span
+from agensh_core.text import over, plural
 
 EMPTY_TURNS = 3
 
@@ -45,7 +45,7 @@ def stalled_stream(case: Case) -> Diagnosis | None:
         state="stuck",
         reason="the model's reply has stalled",
         since=case.now - silent,
-        evidence=(f"no byte from the provider for {span(silent)}",),
+        evidence=(f"no byte from the provider for {over(silent)}",),
         remedy="Wake it, which cuts the request and starts a new turn.",
         cure="interrupt",
     )
