@@ -7,13 +7,15 @@ from cyclopts import Parameter
 
 from agensh_core.client import Run
 from agensh_core.errors import InputError
+from agensh_core.folder import RunFolder
 from agensh_core.team.commands import Command
 from agensh_tui.cli.terminal import show
 
 T = TypeVar("T")
 Text = Annotated[str, Parameter(metavar="TEXT")]
+A_RUN = Parameter(metavar="NAME", completer=lambda _: sorted(folder.name for folder in RunFolder.all()))
 RunName = Annotated[
-    str | None, Parameter(name="--run", metavar="NAME", help="Which run. Default: the only live one, else the latest.")
+    str | None, A_RUN, Parameter(name="--run", help="Which run. Default: the only live one, else the latest.")
 ]
 NewName = Annotated[str | None, Parameter(metavar="NAME", help="The run's name. Default: made up, and unused.")]
 Workers = Annotated[str, Parameter(name="WORKER", help="Which workers, as in `w1 w3`. Default: all.")]

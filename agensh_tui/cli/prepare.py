@@ -56,17 +56,15 @@ def doctor(
     from agensh_core.launch.doctor import Finding, examine
 
     overrides, stand_in = given(flags), {"goal": "any"}
-    settings = load(None, stand_in)
     try:
         file = choose_file(config, may_ask=not json)
         has_goal = {"goal", "goal_file"} & {*overrides, *(file.values if file else ())}
         settings = load(file, overrides if has_goal else overrides | stand_in)
-        first = Finding(
-            "config", "ok", str(file.path) if file else f"There is no {FILE_NAME} here, and none is needed."
-        )
     except InputError as error:
-        first = Finding("config", "problem", f"{error}\nThe other checks use the default settings.")
-    findings = [first, *examine(settings, os.environ)]
+        findings = [Finding("config", "problem", f"{error}\nThe other checks depend on it, so they were not made.")]
+    else:
+        where = str(file.path) if file else f"There is no {FILE_NAME} here, and none is needed."
+        findings = [Finding("config", "ok", where), *examine(settings, os.environ)]
 
     if json:
         print(dumps([asdict(finding) for finding in findings], indent=2))
@@ -78,7 +76,7 @@ def doctor(
 
 
 def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
-    """Print the script that completes commands and flags, as in: `source <(agensh completion bash)`
+    """Print the script that completes commands, flags and runs, as in: `source <(agensh completion bash)`
 
     Args:
         shell: Your shell.

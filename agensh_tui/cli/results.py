@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from agensh_core.client import Run
 from agensh_core.errors import AgenshError, InputError
 from agensh_core.text import plural
-from agensh_tui.cli.options import RunName
+from agensh_tui.cli.options import A_RUN, RunName
 from agensh_tui.cli.terminal import confirm, interactive, show
 
 
@@ -40,7 +40,7 @@ def export(
         show(f"Review it with: git diff {base[:10]} {done.branch}")
 
 
-def rm(name: str, /, *, yes: Annotated[bool, Parameter(alias="-y")] = False) -> None:
+def rm(name: Annotated[str, A_RUN], /, *, yes: Annotated[bool, Parameter(alias="-y")] = False) -> None:
     """Delete a run that is not live. It asks before it deletes work that was never exported.
 
     Args:

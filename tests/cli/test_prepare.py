@@ -3,6 +3,7 @@ import os
 import runpy
 import shutil
 import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -37,12 +38,19 @@ def test_doctor_passes_when_a_run_could_start(agensh):
 
 
 def test_doctor_reports_every_problem_and_fails(cwd, agensh):
-    (cwd / "agensh.toml").write_text("wokers = 3")
-    code, out, _ = agensh("doctor --json")
+    code, out, _ = agensh("doctor --json --repo .")
     problems = {finding["topic"]: finding["text"] for finding in json.loads(out) if finding["level"] == "problem"}
     assert code == 1
-    assert 'Did you mean "workers"?' in problems["config"]
+    assert "is not a git repository" in problems["repository"]
     assert "No harness is installed" in problems["harness"]
+
+
+def test_doctor_does_not_judge_the_defaults_in_place_of_a_file_that_it_cannot_use(cwd, agensh):
+    (cwd / "agensh.toml").write_text("wokers = 3")
+    code, out, _ = agensh("doctor --json")
+    (finding,) = json.loads(out)
+    assert (code, finding["topic"], finding["level"]) == (1, "config", "problem")
+    assert 'Did you mean "workers"?' in finding["text"]
 
 
 def test_the_version_is_that_of_the_package(agensh):
@@ -56,14 +64,15 @@ def test_completion_knows_commands_and_flags(agensh, shell):
 
 
 @pytest.mark.skipif(not BASH, reason="There is no bash.")
-def test_bash_completes_a_command_and_a_flag(agensh):
+def test_bash_completes_a_command_a_flag_and_a_run(agensh, run):
     press_tab = """
         tab() { COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); $(complete -p agensh | cut -d' ' -f3); echo $COMPREPLY; }
-        tab agensh wra; tab agensh run --no-sa
+        tab agensh wra; tab agensh run --no-sa; tab agensh status --run ""; tab agensh rm ""
     """
     script = agensh("completion bash").out + press_tab
-    offered = subprocess.run([BASH], input=script, env={"PATH": os.defpath}, capture_output=True, text=True, check=True)
-    assert offered.stdout.split() == ["wrap-up", "--no-sandbox"]
+    env = {"PATH": f"{Path(sys.executable).parent}:{os.defpath}", "AGENSH_HOME": os.environ["AGENSH_HOME"]}
+    offered = subprocess.run([BASH], input=script, env=env, capture_output=True, text=True, check=True)
+    assert offered.stdout.split() == ["wrap-up", "--no-sandbox", run.name, run.name]
 
 
 def test_the_manual_is_current():
