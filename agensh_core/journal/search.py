@@ -21,6 +21,9 @@ log = logging.getLogger(__name__)
 LONGEST_TAIL, BATCH = 500, 5_000
 MOST_TRIGRAMS = 12
 """Of one term. More of them rule out next to nothing."""
+COST_OF_A_TEST = 30
+"""Testing one entry takes about as long as passing this many in the index."""
+_SAMPLE = "SELECT substr(words, 1, 200) FROM entries ORDER BY id DESC LIMIT 500"
 _INDEX = """
 PRAGMA journal_mode = WAL;
 CREATE VIRTUAL TABLE IF NOT EXISTS trigrams
@@ -89,7 +92,7 @@ class Search:
     ) -> list[int]:
         values: list[object] = [*kinds]
         test = f"{f'kind IN ({store.marks(kinds)}) AND' if kinds else ''} {_test(query, values)}"
-        sieve = _sieve(query)
+        sieve = _sieve(query, sample=" ".join(words for (words,) in db.execute(_SAMPLE)))
         indexed = self.indexed if sieve and not self._broken else 0
         scan = f"SELECT seq FROM entries WHERE id > ? AND id < ? AND {test} ORDER BY id DESC LIMIT ?"
         rows = db.execute(scan, (indexed, before, *values, limit)).fetchall()
@@ -124,13 +127,18 @@ def _test(query: Query, values: list[object]) -> str:
     return "(" + f" {query.operator} ".join(_test(part, values) for part in query.parts) + ")"
 
 
-def _sieve(query: Query) -> str | None:
+def _sieve(query: Query, sample: str) -> str | None:
     """An FTS5 query that every match passes. None if the index can rule nothing out, as for a term of two letters."""
     if isinstance(query, str):
-        trigrams = [trigram for at in range(len(query) - 2) if "\0" not in (trigram := query[at : at + 3])]
-        spread = trigrams[:: len(trigrams) // MOST_TRIGRAMS + 1]
-        return " AND ".join('"{}"'.format(trigram.replace('"', '""')) for trigram in spread) or None
-    parts = [_sieve(part) for part in query.parts]
+        return " AND ".join('"{}"'.format(trigram.replace('"', '""')) for trigram in _telling(query, sample)) or None
+    parts = [_sieve(part, sample) for part in query.parts]
     if query.operator == "OR" and None in parts:
         return None
     return f" {query.operator} ".join(f"({part})" for part in parts if part) or None
+
+
+def _telling(term: str, sample: str) -> list[str]:
+    """The trigrams that are worth looking up. A lookup walks all entries that hold one, so common ones are not."""
+    trigrams = [trigram for at in range(len(term) - 2) if "\0" not in (trigram := term[at : at + 3])]
+    counts = {trigram: sample.count(trigram) + 1 for trigram in trigrams[:: len(trigrams) // MOST_TRIGRAMS + 1]}
+    return [trigram for trigram, count in counts.items() if count <= COST_OF_A_TEST * min(counts.values())]

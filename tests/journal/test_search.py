@@ -50,6 +50,14 @@ def test_the_index_and_the_scan_together_find_just_what_matches(details, asked, 
                 assert search.find(query, ["FAIL"], before=25, limit=3) == older[-3:]
 
 
+def test_a_trigram_that_is_too_common_to_look_up_still_has_to_match(tmp_path):
+    path = stored_run(tmp_path / "run").journal
+    with closing(Journal(path)) as journal, closing(Search(path)) as search:
+        write(journal, "quoting", "quotin", *["testing"] * 100)
+        search.extend(102)
+        assert [entry.detail for entry in search.find("quoting")] == ["quoting"]
+
+
 async def test_the_index_follows_a_growing_board_and_a_later_hub_goes_on_from_it(tmp_path, monkeypatch):
     monkeypatch.setattr(searching, "LONGEST_TAIL", 2)
     monkeypatch.setattr(searching, "BATCH", 4)
