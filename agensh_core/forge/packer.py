@@ -40,8 +40,7 @@ class Packer:
     async def pack(self) -> None:
         for step in _STEPS:
             try:
-                if step[0] == "repack":
-                    self._hold_folders()
+                self._hold_folders()
                 await self._repository.git(*step)
             except (GitError, OSError) as error:
                 log.warning("The repository is whole, but may grow slow: %s", error)

@@ -15,7 +15,7 @@ from agensh_core.text import one_line
 
 MAIN = "refs/heads/main"
 BASE = "refs/base"
-"""Names the starting commit. A clone that knows none of the hub's refs would push the whole history."""
+"""Names the starting commit. Without it, a clone that knows no other ref would push the imported history again."""
 LARGEST_PUSH = 2 * 1024**3
 TIMEOUT = 600
 AT_ONCE = 16
@@ -133,6 +133,7 @@ class Repository:
             },
             # Ours all close on exec. Some builds of Python would close thousands one by one, and hold up the loop.
             close_fds=False,
+            process_group=0,
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -141,6 +142,6 @@ class Repository:
             yield process
         finally:
             if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.kill(process.pid, signal.SIGTERM)  # `terminate` may reap it behind asyncio's back.
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGTERM)  # Its children do the heavy work, and hold our pipes.
                 await asyncio.shield(process.communicate())

@@ -1,6 +1,10 @@
+from contextlib import suppress
+
+import psutil
+
 from agensh_core.forge.packer import Packer
 from agensh_core.forge.repository import Repository
-from tests.support.team import git, make_repo
+from tests.support.team import git, make_repo, wait_until
 
 
 def loose(path):
@@ -46,6 +50,15 @@ async def test_what_a_power_cut_leaves_of_a_packing_is_reported_and_then_cleared
 async def test_a_shallow_repository_is_packed_too(tmp_path, caplog):
     git(make_repo(source := tmp_path / "source", {"a.txt": "a"}), "commit", "--allow-empty", "-qm", "Second")
     git(tmp_path, "clone", "-q", "--bare", "--depth=1", source.as_uri(), path := tmp_path / "repo.git")
+    git(path, "branch", "w1/work", git(path, "commit-tree", "-m", "Third", "-p", "HEAD", "HEAD^{tree}"))
     await Packer(Repository(path)).pack()
     assert (caplog.text, loose(path)) == ("", [])
-    assert git(path, "log", "--format=%s") == "Second"
+    assert git(path, "log", "--format=%s", "w1/work").split() == ["Third", "Second"]
+
+
+async def test_leaving_a_git_ends_its_children_too(tmp_path):
+    repository = Repository(make_repo(tmp_path, {"a.txt": "a"}) / ".git")
+    async with repository.process("-c", "alias.slow=!sleep 3600 & echo $!; wait", "slow") as process:
+        child = psutil.Process(int(await process.stdout.readline()))
+    with suppress(psutil.NoSuchProcess):
+        wait_until(lambda: child.status() == psutil.STATUS_ZOMBIE)
