@@ -18,7 +18,7 @@ from benchmarks.table import Row
 
 ENTRIES, BATCH, PLANTED = 1_000_000, 10_000, 10
 RARE = "misquoting"
-"""All but one of its trigrams are also in other words, and the last is in one entry of seven."""
+"""All but one of its trigrams are also in other words, and `ing` is in one entry of seven."""
 
 
 def fill(journal: Path, text: Path) -> None:

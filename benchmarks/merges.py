@@ -5,6 +5,8 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -25,7 +27,7 @@ async def of_the_hub(copy: Path) -> float:
     """Leaves a copy of the repository as it was before the merges."""
     async with simulated_team(PRS) as team:
         numbers = [await worker.propose(team.clone, team.git_port, f"{worker.name}.py") for worker in team.workers]
-        shutil.copytree(team.run.folder.repository, copy)
+        git(copy.parent, "clone", "-q", "--bare", "--no-local", team.run.folder.repository, copy)
         view, began = View(team.run), time.monotonic()
         await asyncio.gather(*(w.call("pr_merge", number=n) for w, n in zip(team.workers, numbers, strict=True)))
         async with asyncio.timeout(600):
@@ -56,9 +58,17 @@ def of_gitea(repository: Path, branches: list[str], folder: Path) -> float:
         wait_until(lambda: gitea.get(f"{pulls}/{len(branches)}")["mergeable"], timeout=600)
         began = time.monotonic()
         for number in range(1, len(branches) + 1):
-            wait_until(lambda n=number: gitea.get(f"{pulls}/{n}")["mergeable"], timeout=600)
-            gitea.call("POST", f"{pulls}/{number}/merge", Do="merge")
+            wait_until(partial(merged, gitea, f"{pulls}/{number}"), timeout=600)
         return len(branches) / (time.monotonic() - began)
+
+
+def merged(gitea: Gitea, pull: str) -> bool:
+    """Each merge has Gitea check the other PRs again, and it refuses to merge one that it is checking."""
+    if gitea.get(pull)["mergeable"]:
+        with suppress(AssertionError):
+            gitea.call("POST", f"{pull}/merge", Do="merge")
+            return True
+    return False
 
 
 def measure() -> Iterator[Row]:
