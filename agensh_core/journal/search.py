@@ -23,7 +23,6 @@ MOST_TRIGRAMS = 12
 """Of one term. More of them rule out next to nothing."""
 COST_OF_A_TEST = 30
 """Testing one entry takes about as long as passing this many in the index."""
-_SAMPLE = "SELECT substr(words, 1, 200) FROM entries ORDER BY id DESC LIMIT 500"
 _INDEX = """
 PRAGMA journal_mode = WAL;
 CREATE VIRTUAL TABLE IF NOT EXISTS trigrams
@@ -92,8 +91,8 @@ class Search:
     ) -> list[int]:
         values: list[object] = [*kinds]
         test = f"{f'kind IN ({store.marks(kinds)}) AND' if kinds else ''} {_test(query, values)}"
-        sieve = _sieve(query, sample=" ".join(words for (words,) in db.execute(_SAMPLE)))
-        indexed = self.indexed if sieve and not self._broken else 0
+        sieve = _sieve(query, _sample(db)) if self.indexed and not self._broken else None
+        indexed = self.indexed if sieve else 0
         scan = f"SELECT seq FROM entries WHERE id > ? AND id < ? AND {test} ORDER BY id DESC LIMIT ?"
         rows = db.execute(scan, (indexed, before, *values, limit)).fetchall()
         if indexed and len(rows) < limit:
@@ -125,6 +124,11 @@ def _test(query: Query, values: list[object]) -> str:
         values.append(query)
         return "instr(entries.words, ?)"
     return "(" + f" {query.operator} ".join(_test(part, values) for part in query.parts) + ")"
+
+
+def _sample(db: sqlite3.Connection) -> str:
+    rows = db.execute("SELECT substr(words, 1, 200) FROM entries ORDER BY id DESC LIMIT 500")
+    return " ".join(words for (words,) in rows)
 
 
 def _sieve(query: Query, sample: str) -> str | None:

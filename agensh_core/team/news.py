@@ -51,7 +51,7 @@ class Item:
         )
 
     def known_to(self, worker: Worker) -> bool:
-        """Whether the worker wrote it, or the fold put it in the worker's inbox."""
+        """Whether the worker wrote it, or it was addressed to the worker."""
         addressed = self.author == ev.OPERATOR or (self.kind is None and worker.id in self.mentions)
         return self.author == worker.id or (addressed and self.seq > worker.joined)
 

@@ -56,6 +56,7 @@ def test_a_trigram_that_is_too_common_to_look_up_still_has_to_match(tmp_path):
         write(journal, "quoting", "quotin", *["testing"] * 100)
         search.extend(102)
         assert [entry.detail for entry in search.find("quoting")] == ["quoting"]
+    assert searching._telling("quoting", "testing " * 100) == ["quo", "uot", "oti"]
 
 
 async def test_the_index_follows_a_growing_board_and_a_later_hub_goes_on_from_it(tmp_path, monkeypatch):

@@ -44,7 +44,7 @@ def pull_tools(
         try:
             size = await repository.size(head)
         except GitError as error:
-            raise InputError(f"{branch} shares no history with main. Start it from origin/main.") from error
+            raise InputError(f"{branch} cannot be compared with main. Start it from origin/main. {error}") from error
         opened = pulls.open_pr(
             state,
             me.id,

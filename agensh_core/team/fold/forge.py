@@ -107,7 +107,7 @@ def _file(state: State, pr: PullRequest, event: ev.PrEvent) -> None:
             state.green |= bool(event.passed)
             state.workers[pr.author].streaks.rejections = 0
             credit(state, event.actor)
-            branches = state.workers[pr.branch.split("/")[0]].branches
+            branches = state.workers[pr.author].branches
             if branches.get(pr.branch) == event.head:
                 del branches[pr.branch]
     if pr.state != "open":
