@@ -11,7 +11,7 @@ import pytest
 
 from agensh_core import events as ev
 from tests.compose.registry import registry
-from tests.support.docker import engine, holdings, in_containers, own_images_only
+from tests.support.docker import engine, holdings, in_containers, own_images_only, require_docker
 
 pytestmark = [own_images_only, pytest.mark.timeout(600)]
 
@@ -39,6 +39,7 @@ def archive(files):
 @pytest.fixture
 def make_image():
     """Makes an image that lasts for one test: an empty one, or `base` with other settings."""
+    require_docker()
     name = f"agensh-test/passing:{secrets.token_hex(6)}"
 
     def make(*, base=None, architecture=None, **config):
