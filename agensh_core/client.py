@@ -7,8 +7,10 @@ import asyncio
 import math
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
@@ -16,7 +18,7 @@ from pydantic import TypeAdapter
 
 from agensh_core import events as ev
 from agensh_core.errors import AgenshError, HubGoneError, InputError
-from agensh_core.folder import RunFolder
+from agensh_core.folder import START_TIMEOUT, RunFolder
 from agensh_core.journal.history import History
 from agensh_core.probes import Gauge, ProcessInfo
 from agensh_core.summary import Status, summarise
@@ -45,19 +47,21 @@ class Run:
 
     @classmethod
     def find(cls, name: str | None = None) -> Self:
-        """The run with this name. With no name: the only live run, else the latest."""
+        """The run with this name. With no name: the only live run, else the latest, and this repository's first."""
         if name is not None:
             if not (folder := RunFolder.named(name)).journal.exists():
                 hint = did_you_mean(name, (known.name for known in RunFolder.all()))
                 raise InputError(f'No run is named "{name}".{hint or " List them with: agensh ls"}')
             return cls(folder)
         runs = cls.all()
-        live = [run for run in runs if run.alive]
-        if len(live) > 1:
-            raise InputError(f"Several runs are live: {', '.join(run.name for run in live)}. Pick one with --run.")
         if not runs:
             raise InputError("There are no runs yet. Try: agensh demo")
-        return (live or runs)[-1]
+        if not (live := [run for run in runs if run.alive]):
+            return next((run for run in reversed(runs) if run._began_here()), runs[-1])
+        live = [run for run in live if run._began_here()] or live
+        if len(live) > 1:
+            raise InputError(f"Several runs are live: {', '.join(run.name for run in live)}. Pick one with --run.")
+        return live[0]
 
     def __enter__(self) -> Self:
         return self
@@ -86,7 +90,7 @@ class Run:
     def events(self, since: int = 0, *, follow: bool = False) -> Iterator[ev.Event]:
         """The events after seq `since`. With `follow`, also those to come, until the hub is gone."""
         while True:
-            more = follow and self.alive
+            more = follow and (self._awaits_hub() or self.alive)
             for event in self.history.events(after=since):
                 since = event.seq
                 yield event
@@ -131,6 +135,19 @@ class Run:
         merges = self.history.latest(ev.PrMerged, about=number)
         base = f"{merges[0].commit}^" if merges else "main"
         return asyncio.run(Repository(self.folder.repository).diff(base, prs[0].head, limit=1_000_000))
+
+    def _began_here(self) -> bool:
+        """Whether the current folder is in the repository that the run started from."""
+        with suppress(AgenshError, OSError), self:
+            repo = self.history.created().config.repo
+            return repo is not None and Path.cwd().is_relative_to(repo)
+        return False
+
+    def _awaits_hub(self) -> bool:
+        """Whether the run is so new that its first hub is still to come."""
+        if self.folder.last_hub() or self.history.latest(ev.RunEnded, limit=1):
+            return False
+        return time.time() < self.history.created().time + START_TIMEOUT
 
     def _request(self, method: str, path: str, body: str | None = None) -> "httpx.Response":
         import httpx  # It is slow to import, and most readers never send anything.

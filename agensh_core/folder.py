@@ -13,6 +13,8 @@ import platformdirs
 
 from agensh_core.errors import InputError
 
+START_TIMEOUT = 120
+"""How long a hub may take to come up."""
 _NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_-]|\.(?![.]|lock$|$)){0,63}")
 
 

@@ -7,10 +7,8 @@ from collections.abc import Sequence
 
 from agensh_core.errors import AgenshError, InputError
 from agensh_core.events import Value
-from agensh_core.folder import RunFolder, home
+from agensh_core.folder import START_TIMEOUT, RunFolder, home
 from agensh_core.team.commands import Command
-
-START_TIMEOUT = 120
 
 
 class Orders(Value):

@@ -1,6 +1,7 @@
 """What many commands take, and how they reach their run."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, TypeVar
 
 from cyclopts import Parameter
@@ -15,7 +16,9 @@ T = TypeVar("T")
 Text = Annotated[str, Parameter(metavar="TEXT")]
 A_RUN = Parameter(metavar="NAME", completer=lambda _: sorted(folder.name for folder in RunFolder.all()))
 RunName = Annotated[
-    str | None, A_RUN, Parameter(name="--run", help="Which run. Default: the only live one, else the latest.")
+    str | None,
+    A_RUN,
+    Parameter(name="--run", help="Which run. Default: the only live one, else the latest. This repository's go first."),
 ]
 NewName = Annotated[str | None, Parameter(metavar="NAME", help="The run's name. Default: made up, and unused.")]
 Workers = Annotated[str, Parameter(name="WORKER", help="Which workers, as in `w1 w3`. Default: all.")]
@@ -23,7 +26,9 @@ Headless = Annotated[bool, Parameter(help="Print progress until the end, and ask
 Detach = Annotated[bool, Parameter(help="Return once the hub is up, and ask nothing.")]
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 ConfigPath = Annotated[
-    str | None, Parameter(name="--config", metavar="FILE", help="The config file. Default: `./agensh.toml`, if any.")
+    str | None,
+    Parameter(name="--config", metavar="FILE", help="The config file. Default: `./agensh.toml`, if any."),
+    Parameter(completer=lambda _: sorted(map(str, Path().glob("*.toml")))),
 ]
 
 

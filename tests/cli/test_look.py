@@ -1,11 +1,12 @@
 import json
+import os
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 
 from agensh_core import events as ev
-from tests.launch.scratch import end, record, stored
+from tests.launch.scratch import end, record, repository, stored
 
 HOSTILE = "[bold]x[/] \x1b]0;title\x07\x1b[2J\x9b\u202e"
 
@@ -70,6 +71,34 @@ def test_events_are_json_lines_after_a_seq_and_following_an_ended_run_returns(ru
     end(run)
     lines = agensh("events --since 1 --follow").out.splitlines()
     assert [json.loads(line)["type"] for line in lines] == ["run_ending", "run_ended"]
+
+
+def test_following_a_run_that_is_just_starting_waits_for_its_hub(run, monkeypatch):
+    monkeypatch.setattr("agensh_core.client.time.sleep", lambda _: end(run))
+    assert [event.type for event in run.events(follow=True)] == ["run_created", "run_ending", "run_ended"]
+
+
+def test_following_gives_up_on_a_hub_that_never_came(run, monkeypatch):
+    monkeypatch.setattr("agensh_core.client.START_TIMEOUT", 0)
+    assert [event.type for event in run.events(follow=True)] == ["run_created"]
+
+
+def test_with_no_name_a_live_run_goes_first_and_then_one_of_this_repository(cwd, agensh, refusal, monkeypatch):
+    def chosen():
+        return agensh("status").out.split()[0]
+
+    own, other = (stored(name, repo=str(repository(cwd / name))) for name in ("own", "other"))
+    os.utime(own.folder.journal, (0, 0))
+    assert chosen() == "other"
+    (cwd / "own/src").mkdir()
+    monkeypatch.chdir(cwd / "own/src")
+    assert chosen() == "own"
+    with other.folder.locked():
+        assert chosen() == "other"
+        with own.folder.locked():
+            assert chosen() == "own"
+            monkeypatch.chdir(cwd)
+            assert "Several runs are live" in refusal("status")
 
 
 def test_a_closed_pipe_is_quiet(run):
