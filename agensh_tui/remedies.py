@@ -2,32 +2,19 @@
 
 from rich.text import Text
 
-from agensh_core import events as ev
 from agensh_core.team.status import PROBLEMS
 from agensh_core.text import one_line, stopwatch
-from agensh_tui import ink
+from agensh_tui import cures, ink
 from agensh_tui.panes import cells
 from agensh_tui.source import Lens, Source
-
-_KEYS: dict[ev.Order, str] = {
-    "wake": "wake",
-    "interrupt": "wake",
-    "kill": "kill",
-    "restart": "restart",
-    "reset": "reset",
-    "retire": "retire",
-}
 
 
 def keys_for(source: Source, worker: str) -> tuple[str, ...]:
     """The ids of the keys that are likely to help."""
     if source.asks(worker):
         return ("allow", "deny")
-    if (diagnosis := source.diagnosis(worker)) and diagnosis.cure:
-        # What the hub would nudge, a person can give a hint.
-        hint = diagnosis.cure == "wake" and source.state.workers[worker].turn
-        return ("interrupt", "wake") if hint else (_KEYS[diagnosis.cure],)
-    return ("restart",) if source.activities[worker].state == "failed" else ()
+    failed = source.activities[worker].state == "failed"
+    return cures.for_worker(source.state.workers[worker], source.diagnosis(worker), failed=failed)
 
 
 def headline(source: Source, worker: str) -> tuple[str, str]:

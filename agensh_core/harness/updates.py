@@ -63,6 +63,8 @@ class _OpenCall:
 
 class Tracker:
     def __init__(self, worker: str, record: Callable[[ev.Event], None]) -> None:
+        self.last_output = ""
+        """The end of what the latest call returned."""
         self._worker = worker
         self._record = record
         self._calls: dict[str, _OpenCall] = {}
@@ -111,7 +113,8 @@ class Tracker:
         call = self._calls.pop(key)
         # A call whose input the harness keeps to itself must not look like a repeat.
         fingerprint = _fingerprint([call.input or key, call.output])
-        error = one_line(tail(_text(call.output), 200)) if status == "failed" else None
+        self.last_output = one_line(tail(_text(call.output), 200))
+        error = self.last_output if status == "failed" else None
         self._record(
             ev.ToolFinished(actor=self._worker, worker=self._worker, id=key, fingerprint=fingerprint, error=error)
         )

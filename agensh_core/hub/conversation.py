@@ -115,6 +115,7 @@ class Conversation:
     def _take_update(self, update: object) -> None:
         self._pulse.beat()
         self._tracker.take(update)
+        self._pulse.last_output = self._tracker.last_output
 
     def _record_activity(self, event: ev.Event) -> None:
         if isinstance(event, ev.ToolCalled):

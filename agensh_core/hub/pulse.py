@@ -18,6 +18,7 @@ SHORTEST_HOLD = 2.0
 class Pulse:
     def __init__(self, worker: Worker, link: Link, journal: Journal, gateway: Traffic) -> None:
         self._worker, self._link, self._journal, self._gateway = worker, link, journal, gateway
+        self.last_output = ""
         self._heard_at = self._busy_at = journal.now
         self._turn_began = time.monotonic()
         self._cpu: float | None = None
@@ -43,6 +44,7 @@ class Pulse:
             cpu=self._cpu,
             command=self._command,
             cpu_quiet=now - self._busy_at,
+            last_output=self.last_output,
         )
 
     async def watch(self) -> None:

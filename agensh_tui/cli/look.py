@@ -13,6 +13,7 @@ from agensh_core.summary import Status
 from agensh_core.team.state import Worker
 from agensh_core.team.status import PROBLEMS, activity
 from agensh_core.text import compact, dollars, one_line, stopwatch, tail
+from agensh_tui import cures
 from agensh_tui.cli import watch
 from agensh_tui.cli.ending import SCRIPTED
 from agensh_tui.cli.options import Json, RunName
@@ -97,6 +98,10 @@ def _explain(view: View, chosen: Worker) -> None:
         parts["Diagnosis"] = "" if found_out.reason == doing.reason else found_out.reason
         parts["Evidence"] = "\n".join(found_out.evidence)
         parts["Remedy"] = found_out.remedy
+    if view.alive and not (chosen.retired or view.state.ending):
+        helpful = cures.for_worker(chosen, chosen.diagnosis, failed=doing.state == "failed")
+        commands = (cures.COMMANDS[cure].format(worker=chosen.id) for cure in helpful)
+        parts["Try"] = "\n".join(f"agensh {command} --run {view.run.name}" for command in commands)
     parts |= {"Last words": chosen.last_words, "Last error": chosen.last_error}
     for title, text in parts.items():
         if text.strip():

@@ -26,7 +26,7 @@ def test_a_silent_command_is_named_and_can_be_killed_without_ending_the_turn(sta
     assert "at 0% CPU: echo draft > new.txt; sleep 600" in team.wait(
         lambda: "0% CPU" in (reason := diagnosis(team, "silent_command").reason) and reason
     )
-    assert "Kill the command" in team.cli("why", "w1")
+    assert "Try:\n  agensh kill w1 --run test" in team.cli("why", "w1")
     assert team.cli("why").startswith("w1 is stuck")
     assert "sleep 600" in [process.command for process in team.run.processes("w1") if process.is_command]
     assert "+draft" in team.run.uncommitted("w1")
@@ -56,6 +56,15 @@ def test_healing_climbs_from_a_nudge_to_a_restart_and_each_step_is_journaled(sta
     assert [order.order for order in team.events(ev.WorkerOrdered)][:3] == ["wake", "interrupt", "restart"]
     assert "same call ×" in diagnosis(team, "repeating").reason
     assert "You seem to be stuck: same call" in team.player("w1").heard
+
+
+def test_a_loop_shows_its_output_where_the_harness_reports_no_failure(start):
+    team = start()
+    (w1,) = team.players
+    for _ in range(6):
+        w1.shell("cat missing.cfg || true")
+    assert diagnosis(team, "repeating").evidence[-1].endswith("missing.cfg: No such file or directory")
+    assert 'agensh say "YOUR HINT" --interrupt --to w1 --run test\n  agensh wake w1 --run test' in team.cli("why")
 
 
 def test_the_same_error_from_different_calls_is_stuck(start):

@@ -24,6 +24,8 @@ class Vitals:
     """The command line of its youngest process in that sample."""
     cpu_quiet: float = 0.0
     """Since a sample last showed its commands busy."""
+    last_output: str = ""
+    """The end of what its latest tool call returned."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 from agensh_core.events import Diagnosis
 from agensh_core.team import turns
 from agensh_core.team.diagnosis.case import BUSY, Case
+from agensh_core.team.fold.workers import CALLS_KEPT
 from agensh_core.team.state import Worker
 from agensh_core.text import compact, span
 
@@ -18,21 +19,28 @@ def repeating(case: Case) -> Diagnosis | None:
         return None
     last = calls[-1]
     if all(call.fingerprint == last.fingerprint for call in calls[-REPEATS:]):
-        reason = f"same call ×{sum(call.fingerprint == last.fingerprint for call in calls)}: {last.title}"
+        reason = f"same call {_times(sum(call.fingerprint == last.fingerprint for call in calls))}: {last.title}"
     elif last.error and all(call.error == last.error for call in calls[-REPEATS:]):
-        reason = f"same error ×{sum(call.error == last.error for call in calls)}: {last.error}"
+        reason = f"same error {_times(sum(call.error == last.error for call in calls))}: {last.error}"
     elif len(calls) >= 2 * REPEATS and len({call.fingerprint for call in calls}) == 2:
         reason = f"goes round between two calls: {last.title}"
     else:
         return None
+    # Some harnesses report a command that failed as a call that went well, so its output is all that tells.
+    results = (*(call.error for call in calls[-3:-1]), last.error or case.vitals.last_output)
+    told = zip(calls[-3:], results, strict=True)
     return Diagnosis(
         rule="repeating",
         state="stuck",
         reason=reason,
-        evidence=tuple(f"{call.title}{f' → {call.error}' if call.error else ''}" for call in calls[-3:]),
+        evidence=tuple(f"{call.title} → {result}" if result else call.title for call, result in told),
         remedy="Interrupt it with a message that suggests another way.",
         cure="wake",
     )
+
+
+def _times(count: int) -> str:
+    return f"×{count}+" if count == CALLS_KEPT else f"×{count}"
 
 
 def failing_pr(case: Case) -> Diagnosis | None:
