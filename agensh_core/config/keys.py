@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Any, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
@@ -50,6 +50,11 @@ class Setting:
     @property
     def is_list(self) -> bool:
         return any(get_origin(kind) in (tuple, dict) for kind in _kinds(self.field.annotation))
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        literals = (kind for kind in _kinds(self.field.annotation) if get_origin(kind) is Literal)
+        return tuple(word for kind in literals for word in get_args(kind))
 
     @property
     def table(self) -> type[Table] | None:

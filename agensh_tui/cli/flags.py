@@ -10,6 +10,7 @@ from cyclopts import Group, Parameter
 
 from agensh_core.config.keys import Setting, settings
 from agensh_core.errors import InputError
+from agensh_core.folder import home
 
 _SETTINGS = {"_".join(setting.path): setting for setting in settings() if setting.name != "goal"}
 _WHERE = ("runtime", "sandbox", "image", "compose", "gitea", "mattermost")
@@ -68,8 +69,15 @@ def _annotation(setting: Setting) -> Any:
         metavar="",
         group=_SECTION,
         json_list=False,
+        completer=(lambda _: _values(setting)) if setting.choices or setting.name == "harness" else None,
     )
     return Annotated[(bool if switch else list[str] if repeats else str) | None, parameter]
+
+
+def _values(setting: Setting) -> list[str]:
+    from agensh_core.harness.preset import load_presets
+
+    return list(setting.choices or load_presets(home() / "presets"))
 
 
 def _flags(title: str, wanted: Callable[[Setting], bool]) -> Any:

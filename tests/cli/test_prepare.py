@@ -64,15 +64,16 @@ def test_completion_knows_commands_and_flags(agensh, shell):
 
 
 @pytest.mark.skipif(not BASH, reason="There is no bash.")
-def test_bash_completes_a_command_a_flag_and_a_run(agensh, run):
+def test_bash_completes_a_command_a_flag_and_a_value(agensh, run):
     press_tab = """
         tab() { COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); $(complete -p agensh | cut -d' ' -f3); echo $COMPREPLY; }
         tab agensh wra; tab agensh run --no-sa; tab agensh status --run ""; tab agensh rm ""
+        tab agensh run --runtime co; tab agensh run --harness vi; touch team.toml; tab agensh run --config ""
     """
     script = agensh("completion bash").out + press_tab
     env = {"PATH": f"{Path(sys.executable).parent}:{os.defpath}", "AGENSH_HOME": os.environ["AGENSH_HOME"]}
     offered = subprocess.run([BASH], input=script, env=env, capture_output=True, text=True, check=True)
-    assert offered.stdout.split() == ["wrap-up", "--no-sandbox", run.name, run.name]
+    assert offered.stdout.split() == ["wrap-up", "--no-sandbox", run.name, run.name, "compose", "vibe", "team.toml"]
 
 
 def test_the_manual_is_current():
