@@ -90,7 +90,8 @@ def _organisation(run: Run, state: State) -> list[str]:
     scripted = " They come from a script, while the detection is the same as for real runs." * state.scripted
     return [
         f"Roles seen: {roles}.{scripted}" if roles else "No role was seen.",
-        f"For {plural(moments, 'moment')} and the whole story: agensh report --run {run.name}, or agensh replay",
+        f"For {plural(moments, 'moment')} and the whole story: agensh report --run {run.name}",
+        f"To watch it again: agensh replay --run {run.name}",
     ]
 
 
@@ -105,7 +106,7 @@ def _next_steps(run: Run, state: State) -> list[str]:
         steps.append("Reviewers, scouts and integrators appear in a larger team: agensh demo --workers 16")
     if source_of(state) is None:
         if state.main != state.base or state.ended.unfinished:
-            steps.append(f"It has no repository to go back to. Export it with: {to_a_folder}")
+            steps.append(f"It has no repository to go back to. Export it with:\n  {to_a_folder}")
     else:
         if state.main != state.base:
             steps.append(f"Get it as the branch agensh/{run.name} with: {export}")

@@ -1,6 +1,7 @@
 """Writes a report for the terminal. Long lists are cut short, and the JSON and the page have the rest."""
 
 from collections.abc import Sequence
+from shutil import get_terminal_size
 from textwrap import wrap
 
 from agensh_core.insight import wording
@@ -11,10 +12,10 @@ from agensh_core.text import compact, one_line, plural, span, stopwatch
 from agensh_tui.cli.terminal import columns
 
 MOST_ROWS, MOST_WORKERS = 15, 40
-_WIDTH = 100
 
 
 def lines(report: Report) -> list[str]:
+    width = max(40, min(100, get_terminal_size((100, 0)).columns))
     team = f"{plural(len(report.workers), 'worker')}, {span(report.elapsed_seconds)}"
     landed = [(f"#{pr.number}", pr.author, one_line(pr.title, 80)) for pr in report.prs if pr.outcome == "merged"]
     lost = [
@@ -33,8 +34,8 @@ def lines(report: Report) -> list[str]:
     heads = ("WORKER", "ROLES", "MERGED", "TOKENS", "COST", "PER PR", "STUCK")
     return [
         one_line(f"{report.name}: {wording.standing(report)}, {team}"),
-        f"Goal: {one_line(report.goal, _WIDTH - 6)}",
-        *wrap(report.note, _WIDTH),
+        f"Goal: {one_line(report.goal, width - 6)}",
+        *wrap(report.note, width),
         "",
         *columns(wording.figures(report), indent="  "),
         *_section("Score", scores),
@@ -46,8 +47,9 @@ def lines(report: Report) -> list[str]:
         *_section("Moments", moments),
         *_section(f"Most cited of {plural(report.entries, 'board entry', 'board entries')}", findings),
         "",
-        *wrap(f"Coordination is an estimate. {report.coordination.method}", _WIDTH),
-        "For all of it, with charts and evidence, add --html FILE. To go to an event: agensh replay --at EVENT",
+        *wrap(f"Coordination is an estimate. {report.coordination.method}", width),
+        "For all of it, with charts and evidence, add --html FILE.",
+        f"To go to an event: agensh replay --run {report.name} --at EVENT",
     ]
 
 

@@ -56,5 +56,7 @@ def rm(name: Annotated[str, A_RUN], /, *, yes: Annotated[bool, Parameter(alias="
             show(losses)
             if not confirm(f"Delete {name} all the same?"):
                 raise AgenshError("Nothing was deleted.")
+        if run.folder.compose.exists():
+            show(f"Removing what Docker holds of {name}…")
         removal.remove(run)
     show(f"Deleted {name}.")

@@ -60,7 +60,8 @@ def _result(source: Source, ended: ev.RunEnded) -> list[Text]:
         text.highlight_regex(r"(?<=\d )(?P<good>\+*)(?P<bad>-*)$")
     unfinished = [ink.line(left.branch, (f"  {plural(left.commits, 'commit')}", "muted")) for left in ended.unfinished]
     name, repo = source.run.name, source.state.config.repo
-    export = f"agensh export --run {name}" + ("" if repo and Path(repo).is_dir() and diffstat else f" --to {name}")
+    folder = "" if repo and Path(repo).is_dir() and diffstat else f" --to agensh-{name}"
+    export = f"agensh export --run {name}{folder}"
     return [
         *cells.section("Take the result", [ink.line((export, "strong"))] if diffstat or unfinished else []),
         *cells.section("Did not land", unfinished),

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from rich.text import Text
 
 from agensh_core.probes import Gauge
-from agensh_core.text import one_line
+from agensh_core.text import one_line, plural
 from agensh_tui import ink
 from agensh_tui.panes import cells
 from agensh_tui.source import Lens, Source
@@ -20,7 +20,8 @@ def note(lens: Lens, service: str) -> str:
     if lens.replaying or not source.alive or not (known := source.state.services.get(service)):
         return ""
     lag = _lag(source, service)
-    health = f"▲ down, {lag:,} behind" if known.problem else f"{lag:,} behind" if lag else "in step"
+    behind = f"{plural(lag, 'event')} behind"
+    health = f"▲ down, {behind}" if known.problem else behind if lag else "in step"
     return f"{service.title()} {urlsplit(known.url).netloc} {health}"
 
 

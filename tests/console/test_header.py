@@ -77,7 +77,7 @@ async def test_the_header_follows_a_run_from_its_start_to_its_end(new_stage, con
         left = ev.Unfinished(branch="w2/sniffer", commit="a", commits=3)
         stage.end("deadline", diffstat=" reader.py | 3 ++-\n 1 file changed", unfinished=(left,))
         await user.sees("✓ finished", "The time is up.", "reader.py | 3 ++-", "w2/sniffer  3 commits")
-        await user.sees("agensh export --run csv-toolkit --to csv-toolkit")
+        await user.sees("agensh export --run csv-toolkit --to agensh-csv-toolkit")
         await user.press("escape")
         await user.sees("1 Workers", "4 stopped")
 

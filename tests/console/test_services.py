@@ -22,9 +22,9 @@ async def test_each_pane_shows_its_service_and_how_far_behind_it_is(stage, conso
     stage.wait(10)
     mirror(stage, "mattermost")
     async with console(stage) as user:
-        await user.sees("Gitea 127.0.0.1:3000 2 behind", "Mattermost 127.0.0.1:8065 in step")
+        await user.sees("Gitea 127.0.0.1:3000 2 events behind", "Mattermost 127.0.0.1:8065 in step")
         stage.record(ev.ServiceChanged(service="gitea", url=GITEA, problem="It does not answer"))
-        await user.sees("Gitea 127.0.0.1:3000 ▲ down, 3 behind")
+        await user.sees("Gitea 127.0.0.1:3000 ▲ down, 3 events behind")
         await user.press("I")
         await user.sees(GITEA, "agensh open gitea", "It does not answer")
 
