@@ -52,7 +52,12 @@ def over(seconds: float) -> str:
 
 
 def dollars(amount: float | None) -> str:
-    return "$?" if amount is None else f"${amount:,.2f}"
+    """`$1,204.50`, `$0.003` or `$?`. Only nothing at all is `$0.00`."""
+    if amount is None:
+        return "$?"
+    if 0 < amount < 0.001:
+        return "<$0.001"
+    return f"${amount:.3f}" if 0 < amount < 0.0095 else f"${amount:,.2f}"
 
 
 def compact(number: float | None) -> str:

@@ -27,11 +27,11 @@ def templates(*more: Path) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    wordings = (text.stopwatch, text.span, text.compact, text.dollars, text.plural, text.one_line)
     filters: dict[str, Callable[..., object]] = {
-        "money": wording.money,
         "describe": evidence.describe,
         "percent": _percent,
-        **{each.__name__: each for each in (text.stopwatch, text.span, text.compact, text.plural, text.one_line)},
+        **{each.__name__: each for each in wordings},
     }
     environment.filters.update(filters)
     return environment

@@ -18,12 +18,6 @@ class Figure(NamedTuple):
     detail: str
 
 
-def money(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:.3f}" if 0 < amount < 0.1 else dollars(amount)
-
-
 def standing(report: Report) -> str:
     state = report.state.replace("_", " ")
     return f"{state} ({report.end_reason})" if report.state == "finished" else state
@@ -34,7 +28,7 @@ def figures(report: Report) -> list[Figure]:
     lost = sum(pr.outcome in ("open", "closed") for pr in report.prs)
     tokens = f"{'~' * report.tokens_estimated}{compact(report.tokens.total)}" if report.tokens else "uncounted"
     stuck = friction.stuck_seconds / friction.worker_seconds if friction.worker_seconds else 0
-    each = money(report.cost_per_merged_pr_usd) if report.merged else "none"
+    each = dollars(report.cost_per_merged_pr_usd) if report.merged else "none"
     checks, overlaps = (
         plural(friction.failed_checks, "failed check"),
         plural(friction.overlapping_claims, "overlapping claim"),
@@ -42,7 +36,7 @@ def figures(report: Report) -> list[Figure]:
     return [
         *([_score(report)] if report.scores else []),
         Figure("Landed", plural(report.merged, "PR"), f"{plural(lost, 'PR')} did not"),
-        Figure("Cost", money(report.cost_usd), f"{tokens} tokens{simulated}"),
+        Figure("Cost", dollars(report.cost_usd), f"{tokens} tokens{simulated}"),
         Figure("Per merged PR", each, "of all spending"),
         Figure("Coordination", "unknown" if share is None else f"~{share:.0%}", "of tokens, an estimate"),
         Figure("Stuck", span(friction.stuck_seconds), f"{stuck:.1%} of worker time"),

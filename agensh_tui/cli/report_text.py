@@ -8,7 +8,7 @@ from agensh_core.insight import wording
 from agensh_core.insight.report import Report, WorkerReport
 from agensh_core.insight.roles import RULES
 from agensh_core.insight.scores import Scale
-from agensh_core.text import compact, one_line, plural, span, stopwatch
+from agensh_core.text import compact, dollars, one_line, plural, span, stopwatch
 from agensh_tui.cli.terminal import columns
 
 MOST_ROWS, MOST_WORKERS = 15, 40
@@ -30,7 +30,7 @@ def lines(report: Report) -> list[str]:
     findings = [(f"[{f.id}]", f.author, plural(len(f.peers), "peer"), one_line(f.text, 70)) for f in report.most_cited]
     conflicts = [(one_line(file, 80), f"×{times}") for file, times in report.friction.conflicted_files.items()]
     label = Scale.of(mark.value for mark in report.scores).label
-    scores = [(stopwatch(m.clock), wording.money(m.cost_usd), label(m.value), m.note) for m in report.scores[::-1]]
+    scores = [(stopwatch(m.clock), dollars(m.cost_usd), label(m.value), m.note) for m in report.scores[::-1]]
     heads = ("WORKER", "ROLES", "MERGED", "TOKENS", "COST", "PER PR", "STUCK")
     return [
         one_line(f"{report.name}: {wording.standing(report)}, {team}"),
@@ -59,8 +59,8 @@ def _worker(worker: WorkerReport) -> tuple[str, ...]:
         ", ".join(worker.roles) or "-",
         str(worker.merged),
         compact(worker.tokens.total) if worker.tokens else "unknown",
-        wording.money(worker.cost_usd),
-        wording.money(worker.cost_per_merged_pr_usd) if worker.merged else "-",
+        dollars(worker.cost_usd),
+        dollars(worker.cost_per_merged_pr_usd) if worker.merged else "-",
         span(worker.seconds["stuck"]) if "stuck" in worker.seconds else "-",
     )
 

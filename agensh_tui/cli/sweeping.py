@@ -11,9 +11,8 @@ from agensh_core.experiments.programbench.names import task_id_of
 from agensh_core.experiments.sweep import loop, page, results, table
 from agensh_core.experiments.sweep.design import Trial, team_name
 from agensh_core.experiments.sweep.store import Sweep
-from agensh_core.insight.wording import money
 from agensh_core.team import status
-from agensh_core.text import span
+from agensh_core.text import dollars, span
 from agensh_tui.cli import progress, scoring, watch
 from agensh_tui.cli.terminal import columns, show
 
@@ -56,7 +55,7 @@ def _ending(run: Run) -> str:
     state = View(run).state
     if not (state.ending and state.ended):
         return f"{run.name} is interrupted: its hub is gone. See {run.folder.log}."
-    spent = money(status.cost_of(state)) + " simulated" * state.scripted
+    spent = dollars(status.cost_of(state)) + " simulated" * state.scripted
     return f"Ended ({state.ending.reason}) after {span(state.clock)} and {spent}. {state.ending.detail}".strip()
 
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from agensh_core.experiments.programbench import paper
 from agensh_core.experiments.sweep.results import Results, Team
 from agensh_core.export import cell
-from agensh_core.insight.wording import money
-from agensh_core.text import plural, stopwatch
+from agensh_core.text import dollars, plural, stopwatch
 
 SCRIPTED = (
     "These workers are scripted, and their tokens and dollars are simulated. The figures show how a sweep works,"
@@ -74,6 +73,6 @@ def _row(team: Team, results: Results) -> list[str]:
         label(team.score),
         f"{label(min(scores))} to {label(max(scores))}" if scores[1:] else "–",
         f"{stopwatch(statistics.median(times))}{some}" if times else "not reached" if scores else "–",
-        money(team.cost_usd),
+        dollars(team.cost_usd),
         "–" if team.points_per_dollar is None else f"{team.points_per_dollar:,.2f}",
     ]
