@@ -10,11 +10,11 @@ at_hub() { git -c "http.$ORIGIN.extraHeader=" -c "http.$ORIGIN.extraHeader=Autho
 SAVED=refs/saved/$NAME
 
 open() {
+    # Nothing else runs at the start of a life, so a lock was left by a git that was killed, perhaps by `git init`.
+    [ ! -d .git ] || find .git -name '*.lock' -type f -exec rm -f {} +
     if ! git rev-parse --git-dir >/dev/null 2>&1; then
         (unset GIT_DIR GIT_WORK_TREE && git init -q --template= .)
     fi
-    # Nothing else runs at the start of a life, so a lock was left by a git that was killed.
-    find .git -name '*.lock' -type f -exec rm -f {} +
     old=$(git config remote.origin.url || true)
     git config --remove-section "http.$old" 2>/dev/null || true
     git config --replace-all remote.origin.url "$ORIGIN"

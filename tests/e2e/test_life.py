@@ -1,6 +1,7 @@
 """The life of a run, and the operator's controls over it."""
 
 import json
+import shutil
 import signal
 import subprocess
 
@@ -103,6 +104,22 @@ def test_stop_saves_unpushed_commits_dirty_files_and_a_merge_in_progress(start):
     assert (team.show("w1/unfinished:new.txt"), team.show("w1/unfinished-side:side.txt")) == ("2", "1")
     assert "<<<<<<<" in team.show("w2/unfinished:README.md")
     assert team.show("w2/unfinished-a:README.md") == "a"
+
+
+def test_a_clone_whose_git_init_was_cut_short_is_made_again(start):
+    team = start(workers=1)
+    team.player("w1").shell("echo draft > draft.txt")
+    team.cli("stop")
+    turns = team.worker("w1").turns
+    inner = team.run.folder.path / "workers/w1/repo/.git"
+    shutil.rmtree(inner)
+    inner.mkdir()
+    (inner / "config.lock").touch()
+
+    team.cli("resume")
+
+    team.wait(lambda: team.worker("w1").turns > turns)
+    assert git(inner.parent, "status", "--porcelain") == "?? draft.txt"
 
 
 def test_a_retired_workers_claim_and_branch_are_offered_to_the_team(start):
